@@ -1,0 +1,67 @@
+/*
+ * An ELF file that a target has mapped. Addresses are the file's own virtual addresses: add the
+ * target's load bias to get one in its memory. The file may lie; every access is bounded.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+struct binary;
+struct Elf;
+
+struct symbol {
+    const char *name;
+    uint64_t address;
+    uint64_t size;
+    bool is_function;
+};
+
+struct address_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+typedef VECTOR(uint64_t) address_list;
+
+/* Takes over `fd`. Fails with -ENOEXEC for what is not ELF, -ENOTSUP for another architecture. */
+int binary_open(int fd, const char *path, struct binary **binary, struct error *error);
+void binary_close(struct binary *binary);
+
+int binary_fd(const struct binary *binary);
+/* The path as the target sees it, for messages only. */
+const char *binary_path(const struct binary *binary);
+/* For libelf and libdw. */
+struct Elf *binary_elf(const struct binary *binary);
+/* Gives back the memory that reading the file took. Pointers into the file stay valid. */
+void binary_rest(const struct binary *binary);
+
+/* The file's contents before relocation; NULL unless all of them are in the file. */
+const void *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
+/* NULL unless a string of at most 4095 bytes ends there. */
+const char *binary_string(const struct binary *binary, uint64_t address);
+bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+/* The load bias of a process that maps code at file offset `offset` to `start`. */
+bool binary_bias(const struct binary *binary, uint64_t offset, uint64_t start, uint64_t *bias);
+bool binary_section(const struct binary *binary, const char *name, struct address_range *range);
+/* The function that holds `address`, by the unwind table, which stripping leaves in place. */
+bool binary_function(const struct binary *binary, uint64_t address, struct address_range *range);
+
+/* Visits the defined symbols of .symtab, or of .dynsym if the file is stripped, in one pass. */
+void binary_each_symbol(const struct binary *binary,
+                        void (*visit)(const struct symbol *symbol, void *context), void *context);
+
+/*
+ * Looks up `count` names in one pass. A name that ends in '*' is a prefix. A compiler's clone
+ * (name.isra.0, name.lto_priv.0) matches if nothing better does; a fragment (.cold, .part) never.
+ * found[i] is zeroed where there is no match.
+ */
+void binary_find_symbols(const struct binary *binary, const char *const *names, size_t count,
+                         struct symbol *found);
+
+/* Whether .dynsym defines the name: quick enough to ask of every file that a process maps. */
+bool binary_exports(const struct binary *binary, const char *name);

@@ -1,0 +1,24 @@
+/*
+ * A target's memory, read without stopping it.
+ *
+ * The parts that a runtime reads while it samples are remembered (the first 48 kB). The kernel
+ * copies them when the process forks or exits, and the same reads are then served from that copy,
+ * so counters start at a child's birth and include a process's last moments.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct memory;
+
+/* What to add to an address in the runtime's binary to get the one in this process. */
+uint64_t memory_bias(const struct memory *memory);
+
+/* False unless all of it could be read. */
+bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
+bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value);
+bool memory_u32(struct memory *memory, uint64_t address, uint32_t *value);
+/* A NUL-terminated string, cut to fit. */
+bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t size);
