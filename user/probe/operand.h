@@ -19,3 +19,13 @@ struct operand operand_clock(void);
 struct operand operand_load(struct operand pointer, int64_t offset, uint8_t size);
 /* (value >> shift) & mask. It must come last. */
 struct operand operand_bits(struct operand value, unsigned shift, uint64_t mask);
+
+#define SITE_OPERANDS (3 + SITE_LABELS)
+
+/* Each of a site's operands in turn. */
+static inline struct operand *site_operand(struct site *site, int index)
+{
+    struct operand *plain[] = {&site->when, &site->key, &site->value};
+
+    return index < 3 ? plain[index] : &site->label[index - 3];
+}

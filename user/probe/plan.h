@@ -3,10 +3,11 @@
 
 #include "catalogue.h"
 #include "probe/operand.h"
-#include "target/binary.h"
+#include "target/usdt.h"
 
 /* A runtime numbers its hooks from 0 to below this; the rest belong to --usdt. */
 #define HOOK_USDT 128
+#define PLAN_SITES_MAX 2048
 
 /* Each group is attached, and throttled by the budget, as one. */
 enum group {
@@ -14,7 +15,8 @@ enum group {
     GROUP_JIT,
     GROUP_EXITS,
     GROUP_OTHER,
-    GROUP_USDT, /* never throttled */
+    GROUP_USDT,    /* never throttled */
+    GROUP_SAMPLER, /* no probes: the timer of --cpu-share */
     GROUP_COUNT,
 };
 
@@ -29,6 +31,7 @@ struct plan {
     struct binary *binary;
     char version[32];
     VECTOR(struct planned_site) sites;
+    usdt_list usdt; /* all that the binary has */
 
     /* Static text, one of the two for each metric that applies: its source, or why it has none. */
     const char *source[METRIC_MAX];
@@ -62,4 +65,5 @@ void plan_probes_give(struct plan *plan, enum group group, int metric, const cha
 void plan_memory_gives(struct plan *plan, int metric, const char *source);
 void plan_lacks(struct plan *plan, int metric, const char *reason);
 
+void plan_init(struct plan *plan, struct binary *binary);
 void plan_free(struct plan *plan);

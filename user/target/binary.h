@@ -11,8 +11,11 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
+#define BINARY_SIZE_MAX (4LL << 30)
+
 struct binary;
 struct Elf;
+struct Elf_Scn;
 
 struct symbol {
     const char *name;
@@ -42,11 +45,14 @@ void binary_rest(const struct binary *binary);
 
 /* The file's contents before relocation; NULL unless all of them are in the file. */
 const void *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
+/* The same, with how much of the segment follows. */
+const void *binary_tail(const struct binary *binary, uint64_t address, size_t *size);
 /* NULL unless a string of at most 4095 bytes ends there. */
 const char *binary_string(const struct binary *binary, uint64_t address);
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* The load bias of a process that maps code at file offset `offset` to `start`. */
 bool binary_bias(const struct binary *binary, uint64_t offset, uint64_t start, uint64_t *bias);
+struct Elf_Scn *binary_find_section(const struct binary *binary, const char *name);
 bool binary_section(const struct binary *binary, const char *name, struct address_range *range);
 /* The function that holds `address`, by the unwind table, which stripping leaves in place. */
 bool binary_function(const struct binary *binary, uint64_t address, struct address_range *range);

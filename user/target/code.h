@@ -14,8 +14,6 @@ uint8_t register_argument(unsigned index);
 extern const int stack_arguments_offset;
 /* The registers that a call may change, as a mask. */
 extern const uint32_t registers_call_clobbered;
-/* By its name in assembly, as USDT notes spell it. */
-uint8_t register_by_name(const char *name);
 
 extern const uint16_t code_elf_machine;
 extern const char code_architecture[];
@@ -75,6 +73,9 @@ struct insn {
     bool emulated; /* the kernel emulates it under a probe, which is far cheaper than stepping */
 };
 
+/* An operand in assembly, as USDT notes spell it. Its size is left out. */
+bool argument_parse(const char *text, struct insn_argument *argument);
+
 /* Decodes one instruction. That it starts at `address` is for the caller to know. */
 bool insn_decode(const struct binary *binary, uint64_t address, struct insn *insn);
 
@@ -82,6 +83,13 @@ struct function {
     struct address_range range;
     VECTOR(struct insn) insns;
 };
+
+/* Whether the instruction passes control to a fixed address, which is then dst.value. */
+static inline bool insn_is_direct(const struct insn *insn)
+{
+    return insn->kind >= INSN_CALL && insn->kind <= INSN_BRANCH &&
+           insn->dst.type == ARGUMENT_IMMEDIATE;
+}
 
 /* Decodes the whole function that holds `address`, from its start. False if it cannot. */
 bool function_decode(const struct binary *binary, uint64_t address, struct function *function);
