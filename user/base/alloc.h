@@ -33,8 +33,8 @@ char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2))
 /* Fills the hole with the last item. */
 #define vector_remove(v, item) (*(item) = (v)->items[--(v)->count])
 #define vector_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
-#define vector_each(item, v)                                                                    \
-    for (__typeof__((v)->items)(item) = (v)->items; (item) && (item) < (v)->items + (v)->count; \
+#define vector_each(item, v)                                                                       \
+    for (__typeof__ (&*(v)->items)(item) = (v)->items; (item) && (item) < (v)->items + (v)->count; \
          (item)++)
 
 void *vector_grow(void *items, size_t count, size_t *capacity, size_t size)
