@@ -12,7 +12,8 @@ struct event_base;
 struct output_context {
     const struct options *options;
     struct event_base *loop; /* event_base_loopbreak() on it ends jitstat normally */
-    FILE *stream;            /* standard output, or the file of -o */
+    FILE *stream;            /* standard output, or the file of -o; flushed after each call */
+    int fd;                  /* where the stream goes, to ask whether that is a terminal */
 };
 
 /*
@@ -34,7 +35,7 @@ struct output_ops {
     int (*close)(void *self, struct error *error);
 };
 
-/* Every output that the options ask for, driven as one. */
+/* Every output that the options ask for, driven as one. Close it before freeing the loop. */
 struct outputs;
 
 int outputs_open(const struct options *options, struct event_base *loop, struct outputs **outputs,

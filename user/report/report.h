@@ -43,3 +43,7 @@ struct report {
     size_t count;
     bool last; /* jitstat is ending */
 };
+
+#define report_each(item, report)                                   \
+    for (const struct process_report *(item) = (report)->processes; \
+         (item) && (item) < (report)->processes + (report)->count; (item)++)

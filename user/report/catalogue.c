@@ -1,0 +1,31 @@
+#include "catalogue.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+static struct metric metrics[METRIC_MAX] = {
+#define METRIC(id, name, kind, unit, label, help) {name, kind, unit, label, help},
+#include "metrics/all.def"
+#undef METRIC
+};
+static int size = METRIC_BUILTIN_COUNT;
+
+int catalogue_size(void)
+{
+    return size;
+}
+
+const struct metric *catalogue_get(int metric)
+{
+    return &metrics[metric];
+}
+
+int catalogue_add(const char *name, enum metric_kind kind, enum metric_unit unit, const char *help)
+{
+    if (size == METRIC_MAX)
+        return -E2BIG;
+    metrics[size] = (struct metric){must(strdup(name)), kind, unit, NULL, must(strdup(help))};
+    return size++;
+}
