@@ -71,3 +71,11 @@ void binary_find_symbols(const struct binary *binary, const char *const *names, 
 
 /* Whether .dynsym defines the name: quick enough to ask of every file that a process maps. */
 bool binary_exports(const struct binary *binary, const char *name);
+
+/*
+ * Visits each slot that relocation points at an address in the same file. Any other such pointer
+ * is already in the file's bytes.
+ */
+void binary_each_pointer(const struct binary *binary,
+                         void (*visit)(uint64_t slot, uint64_t target, void *context),
+                         void *context);

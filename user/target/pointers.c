@@ -1,0 +1,38 @@
+/* The pointers that the dynamic linker will write, read from the file before it has. */
+#include <gelf.h>
+
+#include "target/binary.h"
+
+#define RELOCATIONS_MAX (16 << 20)
+
+static void each_in_section(const struct binary *binary, const char *name,
+                            void (*visit)(uint64_t slot, uint64_t target, void *context),
+                            void *context)
+{
+    Elf_Scn *section = binary_find_section(binary, name);
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(section, &header) || header.sh_size / sizeof(Elf64_Rela) > RELOCATIONS_MAX)
+        return;
+
+    Elf_Data *relocations = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_getdata(elf_getscn(binary_elf(binary), header.sh_link), NULL);
+    GElf_Rela entry;
+
+    for (int i = 0; gelf_getrela(relocations, i, &entry); i++) {
+        int index = (int)GELF_R_SYM(entry.r_info);
+        GElf_Sym symbol = {0};
+
+        if (!index || (gelf_getsym(symbols, index, &symbol) && symbol.st_shndx != SHN_UNDEF))
+            visit(entry.r_offset, symbol.st_value + entry.r_addend, context);
+    }
+}
+
+void binary_each_pointer(const struct binary *binary,
+                         void (*visit)(uint64_t slot, uint64_t target, void *context),
+                         void *context)
+{
+    each_in_section(binary, ".rela.dyn", visit, context);
+    each_in_section(binary, ".rela.plt", visit, context);
+    binary_rest(binary);
+}
