@@ -1,6 +1,9 @@
 #include "runtime/runtime.h"
 
+extern const struct runtime node_runtime;
+
 static const struct runtime *const runtimes[] = {
+    &node_runtime,
     NULL,
 };
 
