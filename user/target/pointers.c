@@ -1,5 +1,6 @@
 /* The pointers that the dynamic linker will write, read from the file before it has. */
 #include <gelf.h>
+#include <string.h>
 
 #include "target/binary.h"
 
@@ -17,10 +18,13 @@ static void each_in_section(const struct binary *binary, const char *name,
 
     Elf_Data *relocations = elf_getdata(section, NULL);
     Elf_Data *symbols = elf_getdata(elf_getscn(binary_elf(binary), header.sh_link), NULL);
-    GElf_Rela entry;
+    size_t size = relocations && relocations->d_buf ? relocations->d_size : 0;
+    Elf64_Rela entry;
 
-    for (int i = 0; gelf_getrela(relocations, i, &entry); i++) {
-        int index = (int)GELF_R_SYM(entry.r_info);
+    for (size_t at = 0; at + sizeof(entry) <= size; at += sizeof(entry)) {
+        memcpy(&entry, (const char *)relocations->d_buf + at, sizeof(entry));
+
+        int index = (int)ELF64_R_SYM(entry.r_info);
         GElf_Sym symbol = {0};
 
         if (!index || (gelf_getsym(symbols, index, &symbol) && symbol.st_shndx != SHN_UNDEF))

@@ -8,9 +8,11 @@
 #define SYMBOLS_PER_REST 8192
 #define SYMBOLS_MAX (16 << 20)
 #define SIEVE_DEPTH 24
+/* A scan would otherwise spend most of its time waiting for each name to reach the cache. */
+#define PREFETCH_AHEAD 16
 
 struct table {
-    Elf_Data *symbols;
+    const char *symbols; /* an array of Elf64_Sym, which a damaged file may misalign */
     size_t count;
     const char *names;
     size_t names_size;
@@ -29,17 +31,26 @@ static bool open_table(const struct binary *binary, const char *name, struct tab
 
     if (!symbols || !symbols->d_buf || !names || !names->d_buf || !names->d_size)
         return false;
-    *table =
-        (struct table){symbols, symbols->d_size / sizeof(Elf64_Sym), names->d_buf, names->d_size};
+    *table = (struct table){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf,
+                            names->d_size};
     return table->names[table->names_size - 1] == '\0';
+}
+
+/* Past the table's end, an undefined symbol. */
+static Elf64_Sym entry_at(const struct table *table, size_t index)
+{
+    Elf64_Sym entry = {0};
+
+    if (index < table->count)
+        memcpy(&entry, table->symbols + index * sizeof(entry), sizeof(entry));
+    return entry;
 }
 
 static bool read_symbol(const struct table *table, size_t index, struct symbol *symbol)
 {
-    GElf_Sym entry;
+    Elf64_Sym entry = entry_at(table, index);
 
-    if (index >= table->count || !gelf_getsym(table->symbols, (int)index, &entry) ||
-        entry.st_shndx == SHN_UNDEF || !entry.st_value || entry.st_name >= table->names_size)
+    if (entry.st_shndx == SHN_UNDEF || !entry.st_value || entry.st_name >= table->names_size)
         return false;
     *symbol = (struct symbol){table->names + entry.st_name, entry.st_value, entry.st_size,
                               GELF_ST_TYPE(entry.st_info) == STT_FUNC};
@@ -57,6 +68,7 @@ void binary_each_symbol(const struct binary *binary,
     for (size_t i = 0; i < table.count; i++) {
         if (i % SYMBOLS_PER_REST == SYMBOLS_PER_REST - 1)
             binary_rest(binary);
+        __builtin_prefetch(table.names + entry_at(&table, i + PREFETCH_AHEAD).st_name);
         if (read_symbol(&table, i, &symbol))
             visit(&symbol, context);
     }
