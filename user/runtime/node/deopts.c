@@ -48,6 +48,17 @@ static void relocate_name(uint64_t slot, uint64_t target, void *context)
         table->names[index] = target;
 }
 
+static bool names_known_reason(const struct binary *binary, const uint64_t *names)
+{
+    for (int i = 0; i < DEOPT_REASONS; i++) {
+        const char *name = binary_string(binary, names[i]);
+
+        if (name && strcmp(name, KNOWN_REASON) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* From the file, because the process may be gone by the time that a name is wanted. */
 static bool read_reason_names(const struct v8 *v8, struct node_layout *layout)
 {
@@ -57,14 +68,10 @@ static bool read_reason_names(const struct v8 *v8, struct node_layout *layout)
     if (!table.address || !bytes)
         return false;
     memcpy(table.names, bytes, sizeof(layout->deopt_reasons));
-    binary_each_pointer(v8->binary, relocate_name, &table);
-    for (int i = 0; i < DEOPT_REASONS; i++) {
-        const char *name = binary_string(v8->binary, table.names[i]);
-
-        if (name && strcmp(name, KNOWN_REASON) == 0)
-            return true;
-    }
-    return false;
+    /* Some linkers leave a pointer blank until it is relocated. */
+    if (!table.names[0])
+        binary_each_pointer(v8->binary, relocate_name, &table);
+    return names_known_reason(v8->binary, table.names);
 }
 
 /* GetDeoptInfo() fills in a struct through a hidden argument. Its one byte is the reason. */
