@@ -7,6 +7,7 @@
 /* An output is one row here. They are opened and called in this order. */
 /* clang-format off */
 #define OUTPUTS(ROW) \
+    ROW(top_output) \
     ROW(json_output) \
     /* end */
 /* clang-format on */
