@@ -63,8 +63,8 @@ static bool plan_usdt(struct plan *plan)
                              plan_probe_usdt(plan, "python", "gc__done", &end));
 }
 
-/* The one instruction that uses the format, or 0. */
-static uint64_t find_format_use(const struct binary *binary)
+/* An address in the function that tells gc.callbacks, or 0. */
+static uint64_t find_notifier(const struct binary *binary, const struct python_build *build)
 {
     struct address_range rodata;
 
@@ -79,8 +79,13 @@ static uint64_t find_format_use(const struct binary *binary)
     if (format)
         code_find_references(binary, rodata.start + (format - data), &uses);
 
-    /* A second use is a copy inlined into a caller, whose collections would be missed. */
-    uint64_t use = uses.count == 1 ? uses.items[0] : 0;
+    /*
+     * A second use is a copy inlined into a caller, whose collections would be missed. In code that
+     * is not position-independent the search finds none, and only a symbol can help.
+     */
+    uint64_t renamed = build->symbols[SYMBOL_DO_CALLBACK].address;
+    uint64_t named = renamed ? renamed : build->symbols[SYMBOL_INVOKE_CALLBACK].address;
+    uint64_t use = uses.count == 1 ? uses.items[0] : uses.count ? 0 : named;
 
     vector_free(&uses);
     return use;
@@ -101,7 +106,8 @@ static const char *phase_of(const struct binary *binary, uint64_t address)
     while (insn && insn-- > caller.insns.items && insn->kind < INSN_CALL) {
         if (!(insn->writes >> reg & 1))
             continue;
-        if (insn->kind == INSN_ADDRESS && insn->src.reg == REGISTER_NONE)
+        if ((insn->kind == INSN_ADDRESS && insn->src.reg == REGISTER_NONE) ||
+            (insn->kind == INSN_MOVE && insn->src.type == ARGUMENT_IMMEDIATE))
             phase = binary_string(binary, insn->src.value);
         break;
     }
@@ -138,24 +144,24 @@ static bool plan_calls(struct plan *plan, uint64_t notifier, bool with_freed)
 }
 
 /* The format is used on a rare path, so any part of its function may be the one that is called. */
-static bool plan_notifier(struct plan *plan, bool with_freed)
+static bool plan_notifier(struct plan *plan, const struct python_build *build, bool with_freed)
 {
     address_list parts = {0};
     bool planned = false;
 
-    parts_find(plan->binary, find_format_use(plan->binary), &parts);
+    parts_find(plan->binary, find_notifier(plan->binary, build), &parts);
     for (size_t i = parts.count; i-- > 0 && !planned;)
         planned = plan_calls(plan, parts.items[i], with_freed);
     vector_free(&parts);
     return planned;
 }
 
-const char *collector_plan(struct plan *plan, bool with_freed)
+const char *collector_plan(struct plan *plan, const struct python_build *build, bool with_freed)
 {
     /* gc__done names no generation, and counts uncollectable objects among the freed. */
     if (!with_freed && plan_usdt(plan))
         return "USDT python:gc__start and gc__done";
-    if (plan_notifier(plan, with_freed))
+    if (plan_notifier(plan, build, with_freed))
         return "the collector's calls of invoke_gc_callback, found by decoding";
     return NULL;
 }

@@ -12,6 +12,8 @@
 static const char *const symbol_names[SYMBOL_COUNT] = {
     [SYMBOL_VERSION] = "Py_Version",
     [SYMBOL_RUNTIME] = "_PyRuntime",
+    [SYMBOL_INVOKE_CALLBACK] = "invoke_gc_callback",
+    [SYMBOL_DO_CALLBACK] = "do_gc_callback", /* its name in 3.14.0 to 3.14.4 */
     [SYMBOL_OPTIMIZE] = "_PyOptimizer_Optimize",
     [SYMBOL_UOP_OPTIMIZE] = "uop_optimize",
     [SYMBOL_EXECUTOR_INVALIDATE] = "executor_invalidate",
@@ -45,7 +47,7 @@ static void plan_gc(struct plan *plan, const struct python_build *build,
 {
     /* 3.15 frees its counters before it exits, which would lose a process's last interval. */
     bool fleeting = build->series >= 15;
-    const char *probes = collector_plan(plan, fleeting);
+    const char *probes = collector_plan(plan, build, fleeting);
     const char *untimed = "needs USDT probes, or a collector that calls invoke_gc_callback";
     const char *unknown = "the collector's counters are known only in CPython 3.11 to 3.15";
 
