@@ -43,3 +43,7 @@ const struct metric *catalogue_get(int metric);
 
 /* Adds a metric without a label, copying the strings. Returns its id, or -E2BIG. */
 int catalogue_add(const char *name, enum metric_kind kind, enum metric_unit unit, const char *help);
+
+/* As `jitstat metrics` lists them. UNIT_NONE has an empty name. */
+const char *kind_name(enum metric_kind kind);
+const char *unit_name(enum metric_unit unit);

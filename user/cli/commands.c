@@ -44,24 +44,12 @@ void command_version(void)
     puts("jitstat " JITSTAT_VERSION);
 }
 
-static const char *const kind_names[] = {
-    [KIND_COUNTER] = "counter",
-    [KIND_TIMER] = "timer",
-    [KIND_GAUGE] = "gauge",
-    [KIND_RATIO] = "ratio",
-};
-
-static const char *const unit_names[] = {
-    [UNIT_NONE] = "",           [UNIT_SECONDS] = "seconds",    [UNIT_BYTES] = "bytes",
-    [UNIT_PERCENT] = "percent", [UNIT_MB_PER_SECOND] = "MB/s",
-};
-
 static void print_metric_json(FILE *out, const struct metric *metric)
 {
     const char *const fields[][2] = {
         {"name", metric->name},
-        {"kind", kind_names[metric->kind]},
-        {"unit", unit_names[metric->unit]},
+        {"kind", kind_name(metric->kind)},
+        {"unit", unit_name(metric->unit)},
         {"label", metric->label ?: ""},
         {"help", metric->help},
     };
@@ -75,9 +63,9 @@ static void print_metric_json(FILE *out, const struct metric *metric)
 
 static void print_metric(FILE *out, const struct metric *metric)
 {
-    fprintf(out, "%-34s %s", metric->name, kind_names[metric->kind]);
+    fprintf(out, "%-34s %s", metric->name, kind_name(metric->kind));
     if (metric->unit != UNIT_NONE)
-        fprintf(out, ", %s", unit_names[metric->unit]);
+        fprintf(out, ", %s", unit_name(metric->unit));
     if (metric->label)
         fprintf(out, ", by %s", metric->label);
     fputc('\n', out);

@@ -202,6 +202,8 @@ static int check_outputs(const struct options *options, struct error *error)
         (options->json || options->quiet || options->output || options->selection.command))
         return fail(error, EINVAL,
                     "top needs the terminal to itself; leave out --json, --quiet, -o and commands");
+    if (options->output && options->trace && !strcmp(options->output, options->trace))
+        return fail(error, EINVAL, "-o and --trace name the same file; give each its own");
     if (options->datadog_names && !options->dogstatsd)
         return fail(error, EINVAL, "--datadog-names has nowhere to send; add --dogstatsd");
     if (options->command == COMMAND_WATCH && options->quiet && !exports && !options->trace &&

@@ -9,6 +9,10 @@
 #define OUTPUTS(ROW) \
     ROW(top_output) \
     ROW(json_output) \
+    ROW(table_output) \
+    ROW(slow_output) \
+    ROW(summary_output) \
+    ROW(trace_output) \
     /* end */
 /* clang-format on */
 

@@ -22,6 +22,7 @@ struct stream {
     struct event *writable;
     int failure; /* the errno of the first write that failed */
     bool told;
+    char buffer[1 << 16];
 };
 
 int stream_failure(struct error *error, int code, const char *path)
@@ -85,9 +86,7 @@ static ssize_t on_text(void *cookie, const char *text, size_t length)
 
     if (!stream->failure && evbuffer_add(stream->backlog, text, length) < 0)
         stream->failure = ENOMEM;
-    /* Each write may end inside a line, so the rest waits for a flush unless there is plenty. */
-    if (evbuffer_get_length(stream->backlog) > STREAM_BACKLOG_MAX / 16)
-        send_backlog(stream, STREAM_BACKLOG_MAX);
+    send_backlog(stream, STREAM_BACKLOG_MAX);
     return (ssize_t)length;
 }
 
@@ -104,14 +103,13 @@ struct stream *stream_open(const char *path, struct event_base *loop, struct err
 
     struct stream *stream = alloc_new(struct stream);
 
-    *stream = (struct stream){
-        .path = path,
-        .fd = fd,
-        .regular = S_ISREG(status.st_mode),
-        .file = must(fopencookie(stream, "w", (cookie_io_functions_t){.write = on_text})),
-        .backlog = must(evbuffer_new()),
-        .writable = must(event_new(loop, fd, EV_WRITE, on_writable, stream)),
-    };
+    stream->path = path;
+    stream->fd = fd;
+    stream->regular = S_ISREG(status.st_mode);
+    stream->file = must(fopencookie(stream, "w", (cookie_io_functions_t){.write = on_text}));
+    stream->backlog = must(evbuffer_new());
+    stream->writable = must(event_new(loop, fd, EV_WRITE, on_writable, stream));
+    setvbuf(stream->file, stream->buffer, _IOFBF, sizeof(stream->buffer));
     return stream;
 }
 
@@ -136,7 +134,6 @@ static int tell(struct stream *stream, struct error *error)
 int stream_flush(struct stream *stream, struct error *error)
 {
     fflush(stream->file);
-    send_backlog(stream, STREAM_BACKLOG_MAX);
     return tell(stream, error);
 }
 

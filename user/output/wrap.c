@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
+
 void wrap_text(FILE *out, int column, int indent, const char *text)
 {
     while (*(text += strspn(text, " "))) {
@@ -18,4 +20,16 @@ void wrap_text(FILE *out, int column, int indent, const char *text)
         text += length;
     }
     fputc('\n', out);
+}
+
+FILE *sentence_begin(struct sentence *sentence)
+{
+    return sentence->pieces = must(open_memstream(&sentence->text, &sentence->length));
+}
+
+void sentence_end(struct sentence *sentence, FILE *out, int column, int indent)
+{
+    fclose(sentence->pieces);
+    wrap_text(out, column, indent, sentence->text);
+    free(sentence->text);
 }

@@ -29,3 +29,25 @@ int catalogue_add(const char *name, enum metric_kind kind, enum metric_unit unit
     metrics[size] = (struct metric){must(strdup(name)), kind, unit, NULL, must(strdup(help))};
     return size++;
 }
+
+const char *kind_name(enum metric_kind kind)
+{
+    static const char *const names[] = {
+        [KIND_COUNTER] = "counter",
+        [KIND_TIMER] = "timer",
+        [KIND_GAUGE] = "gauge",
+        [KIND_RATIO] = "ratio",
+    };
+
+    return names[kind];
+}
+
+const char *unit_name(enum metric_unit unit)
+{
+    static const char *const names[] = {
+        [UNIT_NONE] = "",           [UNIT_SECONDS] = "seconds",    [UNIT_BYTES] = "bytes",
+        [UNIT_PERCENT] = "percent", [UNIT_MB_PER_SECOND] = "MB/s",
+    };
+
+    return names[unit];
+}

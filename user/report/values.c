@@ -146,12 +146,17 @@ const struct cell *values_find(const struct values *values, int metric, const ch
 bool values_sum(const struct values *values, int metric, struct cell *sum)
 {
     bool available = false;
+    uint64_t whole = 0;
 
     *sum = (struct cell){0};
     values_each_of(series, values, metric) {
         cell_merge(sum, &series->cell);
         available = true;
+        whole = series->cell.count > whole ? series->cell.count : whole;
     }
+    /* The labels of a percentage are parts of one whole, which each has as its denominator. */
+    if (catalogue_get(metric)->unit == UNIT_PERCENT)
+        sum->count = whole;
     return available;
 }
 
