@@ -3,6 +3,7 @@
  * carries the one to the other.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "runtime/node/node.h"
 
@@ -20,23 +21,26 @@ enum {
 
 struct reason_table {
     uint64_t address;
+    size_t entry_size; /* a pointer, or from Clang a 32-bit distance from the table */
     uint64_t *names;
 };
 
-/* DeoptimizeReasonToString() is one look-up in an array of pointers. */
-static uint64_t find_reason_table(const struct v8 *v8)
+/* DeoptimizeReasonToString() is one look-up in an array. */
+static void find_reason_table(const struct v8 *v8, struct reason_table *table)
 {
     struct function code;
-    uint64_t table = 0;
 
     if (!function_decode(v8->binary, v8->address[V8_DEOPT_REASON_TO_STRING], &code))
-        return 0;
+        return;
     vector_each(insn, &code.insns) {
-        if (!table && insn->src.type == ARGUMENT_MEMORY && insn->src.reg == REGISTER_NONE)
-            table = insn->src.value;
+        if (insn->src.type != ARGUMENT_MEMORY)
+            continue;
+        if (insn->src.reg == REGISTER_NONE && !table->address)
+            table->address = insn->src.value;
+        if (insn->src.index != REGISTER_NONE)
+            table->entry_size = insn->src.scale;
     }
     function_free(&code);
-    return table;
 }
 
 static void relocate_name(uint64_t slot, uint64_t target, void *context)
@@ -62,15 +66,26 @@ static bool names_known_reason(const struct binary *binary, const uint64_t *name
 /* From the file, because the process may be gone by the time that a name is wanted. */
 static bool read_reason_names(const struct v8 *v8, struct node_layout *layout)
 {
-    struct reason_table table = {find_reason_table(v8), layout->deopt_reasons};
-    const void *bytes = binary_bytes(v8->binary, table.address, sizeof(layout->deopt_reasons));
+    struct reason_table table = {.names = layout->deopt_reasons};
 
-    if (!table.address || !bytes)
-        return false;
-    memcpy(table.names, bytes, sizeof(layout->deopt_reasons));
-    /* Some linkers leave a pointer blank until it is relocated. */
-    if (!table.names[0])
-        binary_each_pointer(v8->binary, relocate_name, &table);
+    find_reason_table(v8, &table);
+
+    /* Its length is not known. What follows it is read too, and no reason ever selects that. */
+    size_t size;
+    const char *bytes = binary_tail(v8->binary, table.address, &size);
+    int32_t distance;
+
+    if (bytes && table.entry_size == sizeof(distance)) {
+        for (size_t i = 0; i < DEOPT_REASONS && i < size / sizeof(distance); i++) {
+            memcpy(&distance, bytes + i * sizeof(distance), sizeof(distance));
+            table.names[i] = table.address + distance;
+        }
+    } else if (bytes && table.entry_size == sizeof(*table.names)) {
+        memcpy(table.names, bytes, MIN(size, sizeof(layout->deopt_reasons)));
+        /* Some linkers leave a pointer blank until it is relocated. */
+        if (!table.names[0])
+            binary_each_pointer(v8->binary, relocate_name, &table);
+    }
     return names_known_reason(v8->binary, table.names);
 }
 
