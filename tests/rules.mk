@@ -61,3 +61,5 @@ format:
 .PHONY: test-matrix
 test-matrix:
 	$(MAKE) test-e2e PYTEST_FLAGS='-m matrix'
+
+include $(wildcard tests/*/rules.mk)
