@@ -69,6 +69,11 @@ void binary_each_symbol(const struct binary *binary,
 void binary_find_symbols(const struct binary *binary, const char *const *names, size_t count,
                          struct symbol *found);
 
+typedef void symbol_match_visitor(size_t index, const struct symbol *symbol, void *context);
+/* The same pass, visiting every match, clones included, with the index of the name it matches. */
+void binary_match_symbols(const struct binary *binary, const char *const *names, size_t count,
+                          symbol_match_visitor *visit, void *context);
+
 /* Whether .dynsym defines the name: quick enough to ask of every file that a process maps. */
 bool binary_exports(const struct binary *binary, const char *name);
 

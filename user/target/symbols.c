@@ -78,7 +78,8 @@ void binary_each_symbol(const struct binary *binary,
 struct search {
     const char *const *names;
     size_t count;
-    struct symbol *found;
+    symbol_match_visitor *visit;
+    void *context;
     /* For each position and byte, the names (modulo 64) that it does not rule out. */
     uint64_t sieve[SIEVE_DEPTH][256];
 };
@@ -89,19 +90,17 @@ static size_t stem_length(const char *name)
     return strcspn(name, "*");
 }
 
-static void consider(const struct symbol *symbol, const char *name, struct symbol *found)
+static bool matches(const struct symbol *symbol, const char *name)
 {
     size_t stem = stem_length(name);
 
     if (strncmp(symbol->name, name, stem) != 0)
-        return;
+        return false;
 
     const char *rest = symbol->name + stem;
 
-    if ((!name[stem] && *rest && *rest != '.') || strstr(rest, ".cold") || strstr(rest, ".part"))
-        return;
-    if (!found->name || (strchr(found->name + stem, '.') && !strchr(rest, '.')))
-        *found = *symbol;
+    return (name[stem] || !*rest || *rest == '.') && !strstr(rest, ".cold") &&
+           !strstr(rest, ".part");
 }
 
 static void match(const struct symbol *symbol, void *context)
@@ -112,19 +111,20 @@ static void match(const struct symbol *symbol, void *context)
     for (size_t i = 0; i < SIEVE_DEPTH && alive && symbol->name[i]; i++)
         alive &= search->sieve[i][(uint8_t)symbol->name[i]];
     for (size_t i = 0; alive && i < search->count; i++) {
-        if (alive >> (i % 64) & 1)
-            consider(symbol, search->names[i], &search->found[i]);
+        if (alive >> (i % 64) & 1 && matches(symbol, search->names[i]))
+            search->visit(i, symbol, search->context);
     }
 }
 
-void binary_find_symbols(const struct binary *binary, const char *const *names, size_t count,
-                         struct symbol *found)
+void binary_match_symbols(const struct binary *binary, const char *const *names, size_t count,
+                          symbol_match_visitor *visit, void *context)
 {
     auto_free struct search *search = alloc_new(struct search);
 
     search->names = names;
     search->count = count;
-    search->found = memset(found, 0, count * sizeof(*found));
+    search->visit = visit;
+    search->context = context;
     for (size_t i = 0; i < count; i++) {
         size_t stem = stem_length(names[i]);
 
@@ -135,6 +135,20 @@ void binary_find_symbols(const struct binary *binary, const char *const *names, 
         }
     }
     binary_each_symbol(binary, match, search);
+}
+
+static void keep_best(size_t index, const struct symbol *symbol, void *context)
+{
+    struct symbol *found = (struct symbol *)context + index;
+
+    if (!found->name || (strchr(found->name, '.') && !strchr(symbol->name, '.')))
+        *found = *symbol;
+}
+
+void binary_find_symbols(const struct binary *binary, const char *const *names, size_t count,
+                         struct symbol *found)
+{
+    binary_match_symbols(binary, names, count, keep_best, memset(found, 0, count * sizeof(*found)));
 }
 
 /* The run of .dynsym that can hold a name: its bucket in .gnu.hash, and without one all of it. */
