@@ -73,7 +73,7 @@ struct formatted format_duration(uint64_t nanoseconds, bool estimated)
         {99.95, 60 * SECOND, 1, "m"},
         {99.95, 3600 * SECOND, 1, "h"},
         {999.95, 86400 * SECOND, 1, "d"},
-        {1000, 365 * 86400ULL * SECOND, 1, "y"},
+        {1000, 365 * 86400.0 * SECOND, 1, "y"},
     };
     const struct step *step = steps;
 
