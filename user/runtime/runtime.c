@@ -1,9 +1,11 @@
 #include "runtime/runtime.h"
 
+extern const struct runtime jvm_runtime;
 extern const struct runtime node_runtime;
 extern const struct runtime python_runtime;
 
 static const struct runtime *const runtimes[] = {
+    &jvm_runtime,
     &node_runtime,
     &python_runtime,
     NULL,

@@ -1,0 +1,66 @@
+/* Bytes allocated: those of the live threads, plus the JVM's sum for threads that have ended. */
+#include <errno.h>
+
+#include "runtime/jvm/jvm.h"
+#include "runtime/jvm/threads.h"
+
+#define ATTEMPTS 4
+
+static const char *obstacle(const struct jvm_layout *layout)
+{
+    if (!threads_can_walk(&layout->vm))
+        return jvm_unknown_layout;
+    if (layout->symbols.of[SYMBOL_EXITED_BYTES].address)
+        return NULL;
+    return layout->symbols.classes.count
+               ? "this JDK forgets what ended threads allocated; updates since 2024 keep it"
+               : jvm_stripped;
+}
+
+void allocation_plan(struct plan *plan, const struct jvm_layout *layout)
+{
+    if (obstacle(layout))
+        plan_lacks(plan, METRIC_HEAP_ALLOCATED_BYTES, obstacle(layout));
+    else
+        plan_memory_gives(plan, METRIC_HEAP_ALLOCATED_BYTES, "each thread's own count");
+}
+
+/* A thread that ends during the walk may be counted twice, or its freed memory read. */
+static int read_allocated(const struct jvm_layout *layout, struct memory *memory, uint64_t *bytes)
+{
+    uint64_t exited = memory_bias(memory) + layout->symbols.of[SYMBOL_EXITED_BYTES].address;
+    uint64_t before;
+    uint64_t after;
+
+    if (!memory_u64(memory, exited, &before))
+        return -EAGAIN;
+
+    int status = threads_allocated(&layout->vm, memory, bytes);
+
+    *bytes += before;
+    return memory_u64(memory, exited, &after) && after == before ? status : -EAGAIN;
+}
+
+bool allocation_sample(const struct instance *instance)
+{
+    struct jvm_state *state = instance->state;
+    uint64_t bytes = 0;
+    int status = -EAGAIN;
+
+    if (obstacle(instance->layout))
+        return true;
+    for (int i = 0; i < ATTEMPTS && status == -EAGAIN; i++)
+        status = read_allocated(instance->layout, instance->memory, &bytes);
+
+    if (status == -E2BIG) {
+        jvm_lacks(instance, "the JVM's list of threads loops, or has over 65,536",
+                  METRIC_HEAP_ALLOCATED_BYTES);
+        return true;
+    }
+    /* A spoilt walk leaves its bytes to the next. A total that fell would pass for a reset. */
+    if (status == 0 && bytes > state->allocated)
+        state->allocated = bytes;
+    if (status == 0 || state->allocated)
+        sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, NULL, state->allocated);
+    return true;
+}
