@@ -1,0 +1,23 @@
+#include "output/export/flush.h"
+
+#include <event2/event.h>
+
+#include "base/alloc.h"
+
+static void on_limit(evutil_socket_t fd, short events, void *late)
+{
+    (void)fd, (void)events;
+    *(bool *)late = true;
+}
+
+void flush_until(struct event_base *loop, bool (*done)(const void *self), const void *self)
+{
+    bool late = false;
+    struct event *timer = must(evtimer_new(loop, on_limit, &late));
+    struct timeval limit = clock_timeval(FLUSH_LIMIT);
+
+    evtimer_add(timer, &limit);
+    while (!late && !done(self) && !event_base_loop(loop, EVLOOP_ONCE))
+        continue;
+    event_free(timer);
+}

@@ -1,0 +1,13 @@
+/* The last push, which is the only time that an exporter waits for its receiver. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/clock.h"
+
+#define FLUSH_LIMIT (3 * SECOND)
+
+struct event_base;
+
+/* Runs the loop until done(self), for at most FLUSH_LIMIT. */
+void flush_until(struct event_base *loop, bool (*done)(const void *self), const void *self);

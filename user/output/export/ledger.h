@@ -1,0 +1,76 @@
+/*
+ * Sums the deltas of processes into accounts, one for each set of series that is exported.
+ * Every delta goes to exactly one account, so no counter falls and none is counted twice.
+ */
+#pragma once
+
+#include <uthash.h>
+
+#include "base/clock.h"
+#include "cli/options.h"
+#include "report/report.h"
+
+/* Accounts of a service on the host. Further services are summed as "other". */
+#define LEDGER_SERVICES_MAX 256
+/*
+ * Accounts of a container or a process: in all, and those that have ended. While either limit is
+ * reached, a newcomer is summed into its service's account.
+ */
+#define LEDGER_TRANSIENT_MAX 2048
+#define LEDGER_ENDED_MAX 128
+/* How long an ended account waits for scrapers. */
+#define LEDGER_LINGER (300 * SECOND)
+
+/* Compared as bytes, so the text is padded with zeros. */
+struct source {
+    char service[128];
+    char runtime[16];
+    char container[65];
+    char pod[37];
+    pid_t pid;        /* 0 for a sum of processes */
+    uint64_t created; /* of that process */
+};
+
+struct account {
+    struct source source;
+    char version[32]; /* of the runtime, if the source is one process */
+    struct values values;
+    uint64_t start;    /* of the time that the counters cover, since the epoch */
+    uint64_t silence;  /* how long ago a process last reported to it */
+    size_t live;       /* processes that have not ended */
+    struct values now; /* the report that is being added */
+    UT_hash_handle hh;
+};
+
+/* Set `options` and zero the rest. */
+struct ledger {
+    const struct options *options;
+    bool sum_containers;
+    struct account *accounts;
+    uint64_t time; /* of the latest report */
+    size_t services;
+    size_t transient;
+    size_t ended;
+};
+
+#define ledger_each(item, ledger) \
+    for (const struct account *(item) = (ledger)->accounts; (item); (item) = (item)->hh.next)
+
+/* Where a process's numbers belong, if there is room. */
+void ledger_source(const struct ledger *ledger, const struct subject *subject,
+                   struct source *source);
+void ledger_add(struct ledger *ledger, const struct report *report);
+/* For scraped totals: forgets what ended LEDGER_LINGER ago. */
+void ledger_expire(struct ledger *ledger);
+/* Follows a push: forgets what has ended and, if the push was of deltas, restarts the counters. */
+void ledger_settle(struct ledger *ledger, bool deltas);
+void ledger_free(struct ledger *ledger);
+
+/* False for a ratio of nothing, and for the empty unlabelled part of a metric that has labels. */
+bool series_is_exported(const struct values *values, const struct series *series);
+
+#define exported_each(item, values, metric) \
+    values_each_of(item, values, metric) if (series_is_exported(values, item))
+
+/* The `pid` tag of a source, or NULL without --per-process. */
+const char *ledger_pid(const struct ledger *ledger, const struct source *source, char text[16]);

@@ -1,0 +1,70 @@
+#include "output/export/statsd/ddtrace.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The tracer sends everything as a gauge, running totals included. */
+static const struct alias {
+    const char *name;
+    int metric;
+    const char *label; /* NULL for the sum of all */
+} aliases[] = {
+    {"gc.count", METRIC_GC_COLLECTIONS, NULL},
+    {"gc.minor_gc_count", METRIC_GC_COLLECTIONS, "young"},
+    {"gc.major_gc_count", METRIC_GC_COLLECTIONS, "full"},
+    {"gc.time", METRIC_GC_PAUSE, NULL},
+    {"gc.marking_time", METRIC_RUBY_MARKING_TIME, NULL},
+    {"gc.sweeping_time", METRIC_RUBY_SWEEPING_TIME, NULL},
+    {"gc.total_allocated_objects", METRIC_HEAP_ALLOCATED_OBJECTS, NULL},
+    {"gc.total_freed_objects", METRIC_GC_FREED_OBJECTS, NULL},
+    {"gc.heap_live_slots", METRIC_RUBY_LIVE_SLOTS, NULL},
+    {"gc.old_objects", METRIC_RUBY_OLD_OBJECTS, NULL},
+    {"gc.old_objects_limit", METRIC_RUBY_OLD_OBJECTS_LIMIT, NULL},
+    {"gc.malloc_increase_bytes", METRIC_RUBY_MALLOC_INCREASE, NULL},
+    {"yjit.code_gc_count", METRIC_YJIT_CODE_GCS, NULL},
+    {"yjit.code_region_size", METRIC_YJIT_CODE_REGION_SIZE, NULL},
+    {"yjit.freed_code_size", METRIC_YJIT_FREED_CODE_SIZE, NULL},
+    {"yjit.freed_page_count", METRIC_YJIT_FREED_PAGES, NULL},
+    {"yjit.inline_code_size", METRIC_YJIT_INLINE_CODE_SIZE, NULL},
+    {"yjit.live_page_count", METRIC_YJIT_LIVE_PAGES, NULL},
+    {"yjit.object_shape_count", METRIC_YJIT_OBJECT_SHAPES, NULL},
+    {"yjit.outlined_code_size", METRIC_YJIT_OUTLINED_CODE_SIZE, NULL},
+    {"yjit.yjit_alloc_size", METRIC_YJIT_ALLOC_SIZE, NULL},
+    {"yjit.ratio_in_yjit", METRIC_YJIT_RATIO, NULL},
+};
+
+static bool value_of(const struct alias *alias, const struct values *total, double *value)
+{
+    struct cell sum = {0};
+
+    values_each_of(series, total, alias->metric) {
+        if (!alias->label || !strcmp(alias->label, series->label ?: "")) {
+            sum.sum += series->cell.sum;
+            sum.count += series->cell.count;
+        }
+    }
+    if (!values_first(total, alias->metric) || !cell_value(alias->metric, &sum, value))
+        return false;
+    /* GC.stat gives times in whole milliseconds. */
+    if (catalogue_get(alias->metric)->unit == UNIT_SECONDS)
+        *value = floor(*value * 1e3);
+    return true;
+}
+
+void ddtrace_write(struct lines *lines, const struct ledger *ledger,
+                   const struct process_report *process)
+{
+    struct source source;
+    double value;
+
+    if (strcmp(process->subject->runtime, "ruby") != 0)
+        return;
+    ledger_source(ledger, process->subject, &source);
+    lines_begin(lines, ledger, &source);
+    for (const struct alias *alias = aliases; alias < aliases + ARRAY_SIZE(aliases); alias++) {
+        auto_free char *name = alloc_format("runtime.ruby.%s", alias->name);
+
+        if (value_of(alias, process->total, &value))
+            lines_gauge(lines, name, value, "language", "ruby");
+    }
+}
