@@ -13,6 +13,10 @@
     ROW(slow_output) \
     ROW(summary_output) \
     ROW(trace_output) \
+    ROW(prometheus_output) \
+    ROW(otlp_output) \
+    ROW(dogstatsd_output) \
+    ROW(statsd_output) \
     /* end */
 /* clang-format on */
 

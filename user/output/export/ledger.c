@@ -169,7 +169,7 @@ void ledger_expire(struct ledger *ledger)
 {
     struct account *account, *next;
 
-    HASH_ITER (hh, ledger->accounts, account, next) {
+    HASH_ITER(hh, ledger->accounts, account, next) {
         if (is_over(ledger, account, LEDGER_LINGER))
             forget(ledger, account);
     }
@@ -179,7 +179,7 @@ void ledger_settle(struct ledger *ledger, bool deltas)
 {
     struct account *account, *next;
 
-    HASH_ITER (hh, ledger->accounts, account, next) {
+    HASH_ITER(hh, ledger->accounts, account, next) {
         if (is_over(ledger, account, 0)) {
             forget(ledger, account);
         } else if (deltas) {
@@ -195,7 +195,7 @@ void ledger_free(struct ledger *ledger)
 {
     struct account *account, *next;
 
-    HASH_ITER (hh, ledger->accounts, account, next)
+    HASH_ITER(hh, ledger->accounts, account, next)
         forget(ledger, account);
 }
 

@@ -70,7 +70,8 @@ void ledger_free(struct ledger *ledger);
 bool series_is_exported(const struct values *values, const struct series *series);
 
 #define exported_each(item, values, metric) \
-    values_each_of(item, values, metric) if (series_is_exported(values, item))
+    values_each_of(item, values, metric)    \
+        if (series_is_exported(values, item))
 
 /* The `pid` tag of a source, or NULL without --per-process. */
 const char *ledger_pid(const struct ledger *ledger, const struct source *source, char text[16]);

@@ -1,11 +1,17 @@
-# OpenSSL adds 1.8 MB to a process that merely links it, so tls.c loads it when a URL needs it.
-# A static build defines JITSTAT_STATIC and links TLS_PACKAGES instead.
 PACKAGES += libevent_extra libprotobuf-c zlib
-TLS_PACKAGES := libevent_openssl openssl
+LIBRARIES += -lresolv
+
+# OpenSSL is loaded when a URL needs it. Only the static program links it.
 TLS_LIBRARY := $(shell objdump -p $$($(CC) -print-file-name=libevent_openssl.so) 2>/dev/null | \
 	sed -n 's/^ *SONAME *//p')
 COMPILE += -DTLS_LIBRARY='"$(TLS_LIBRARY)"'
-LIBRARIES += -lresolv
+
+$(BUILD)/static/jitstat: $(BUILD)/static/openssl.o $(shell $(CC) -print-file-name=libresolv.a)
+$(BUILD)/static/jitstat: private PACKAGES += libevent_openssl openssl
+
+$(BUILD)/static/openssl.o: user/output/export/otlp/openssl.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -DJITSTAT_STATIC $(HARDEN) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
 
 OTLP := $(BUILD)/generated/otlp.pb-c
 GENERATED += $(OTLP).h

@@ -65,8 +65,8 @@ static void connect_to(struct client *client, const struct address *address)
     getnameinfo((const struct sockaddr *)&address->storage, address->size, numeric, sizeof(numeric),
                 NULL, 0, NI_NUMERICHOST);
     bufferevent_setwatermark(stream, EV_READ, 0, 2 * REPLY_SIZE_MAX);
-    client->connection = must(
-        evhttp_connection_base_bufferevent_new(client->loop, NULL, stream, numeric, endpoint->port));
+    client->connection = must(evhttp_connection_base_bufferevent_new(client->loop, NULL, stream,
+                                                                     numeric, endpoint->port));
     client->reusable = true;
     evhttp_connection_set_closecb(client->connection, on_disconnect, client);
     evhttp_connection_set_timeout_tv(client->connection, &timeout);
@@ -88,7 +88,8 @@ static uint64_t retry_after(const char *text)
 static int on_headers(struct evhttp_request *request, void *context)
 {
     struct client *client = context;
-    const char *after = evhttp_find_header(evhttp_request_get_input_headers(request), "Retry-After");
+    const char *after =
+        evhttp_find_header(evhttp_request_get_input_headers(request), "Retry-After");
     int status = evhttp_request_get_response_code(request);
 
     client->reply.status = status >= HTTP_OK ? status : 0;
@@ -179,7 +180,8 @@ static void explain(struct client *client)
         snprintf(client->cause, sizeof(client->cause),
                  "TLS failed (%s); check the URL and OTEL_EXPORTER_OTLP_CERTIFICATE", tls);
     else if (!*client->cause)
-        snprintf(client->cause, sizeof(client->cause), "%s; check that an OTLP/HTTP receiver is there",
+        snprintf(client->cause, sizeof(client->cause),
+                 "%s; check that an OTLP/HTTP receiver is there",
                  client->answered     ? "the connection failed"
                  : client->connection ? "no answer came in time"
                                       : "its name was not resolved in time");

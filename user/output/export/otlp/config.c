@@ -129,7 +129,8 @@ static int read_headers(struct pairs *headers, struct error *error)
     bool valid = pairs_parse(headers, setting(VARIABLE("HEADERS")));
 
     vector_each(header, &headers->all)
-        valid &= has_only(header->key, '!', "\"(),/:;<>?@[\\]{}") && has_only(header->value, ' ', "");
+        valid &=
+            has_only(header->key, '!', "\"(),/:;<>?@[\\]{}") && has_only(header->value, ' ', "");
     if (valid)
         return 0;
     return fail(error, EINVAL, "%s is malformed; write it as NAME=VALUE,NAME=VALUE in ASCII",

@@ -28,11 +28,11 @@ static void *zeroed(struct encoder *encoder, size_t count, size_t size)
     return memset(obstack_alloc(&encoder->arena, count * size), 0, count * size);
 }
 
-#define MAKE(encoder, name)                                               \
-    ({                                                                    \
+#define MAKE(encoder, name)                                                         \
+    ({                                                                              \
         void *made = zeroed(encoder, 1, otlp__##name##__descriptor.sizeof_message); \
-        otlp__##name##__init(made);                                       \
-        made;                                                             \
+        otlp__##name##__init(made);                                                 \
+        made;                                                                       \
     })
 
 /* Appends to a repeated field of messages, whose room doubles at each power of two. */
@@ -69,20 +69,20 @@ static Otlp__Attribute *attribute(struct encoder *encoder, const char *key, cons
 }
 
 /* The fields that every kind of point has. */
-#define DESCRIBE(encoder, point, series)                                                     \
-    do {                                                                                     \
-        const char *key = catalogue_get((series)->metric)->label;                            \
-        (point)->start = (encoder)->account->start;                                          \
-        (point)->time = (encoder)->time;                                                     \
-        if (key && (series)->label)                                                          \
-            APPEND(encoder, point, attributes, attribute(encoder, key, (series)->label));    \
+#define DESCRIBE(encoder, point, series)                                                  \
+    do {                                                                                  \
+        const char *key = catalogue_get((series)->metric)->label;                         \
+        (point)->start = (encoder)->account->start;                                       \
+        (point)->time = (encoder)->time;                                                  \
+        if (key && (series)->label)                                                       \
+            APPEND(encoder, point, attributes, attribute(encoder, key, (series)->label)); \
     } while (0)
 
-#define SUMMARIZE(point, series)                                                      \
-    do {                                                                              \
-        (point)->sum = metric_scale((series)->metric, (double)(series)->cell.sum);    \
-        (point)->max = metric_scale((series)->metric, (double)(series)->cell.max);    \
-        (point)->has_max = (series)->cell.count > 0;                                  \
+#define SUMMARIZE(point, series)                                                   \
+    do {                                                                           \
+        (point)->sum = metric_scale((series)->metric, (double)(series)->cell.sum); \
+        (point)->max = metric_scale((series)->metric, (double)(series)->cell.max); \
+        (point)->has_max = (series)->cell.count > 0;                               \
     } while (0)
 
 static void add_number(struct encoder *encoder, Otlp__Metric *metric, const struct series *series)
@@ -101,7 +101,8 @@ static void add_number(struct encoder *encoder, Otlp__Metric *metric, const stru
     point->has_integer = declared->kind != KIND_RATIO &&
                          (declared->unit == UNIT_NONE || declared->unit == UNIT_BYTES);
     point->integer = series->cell.sum < INT64_MAX ? (int64_t)series->cell.sum : INT64_MAX;
-    point->has_real = !point->has_integer && cell_value(series->metric, &series->cell, &point->real);
+    point->has_real =
+        !point->has_integer && cell_value(series->metric, &series->cell, &point->real);
     APPEND(encoder, *numbers, points, point);
 }
 

@@ -117,9 +117,9 @@ static bool otlp_wanted(const struct options *options)
 static int otlp_open(const struct output_context *context, void **opened, struct error *error)
 {
     struct otlp *self = alloc_new(struct otlp);
-    int result = otlp_config_read(context->options->otlp, &self->config, error)
-                     ?: client_open(context->loop, &self->config, on_reply, self, &self->client,
-                                    error);
+    int result =
+        otlp_config_read(context->options->otlp, &self->config, error)
+            ?: client_open(context->loop, &self->config, on_reply, self, &self->client, error);
 
     if (result < 0) {
         otlp_config_free(&self->config);

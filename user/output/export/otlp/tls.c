@@ -1,71 +1,15 @@
 #include "output/export/otlp/tls.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <event2/bufferevent.h>
-#include <event2/bufferevent_ssl.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
+#include <string.h>
 
-#define FUNCTIONS(EACH)                                 \
-    EACH(ERR_get_error)                                 \
-    EACH(ERR_reason_error_string)                       \
-    EACH(SSL_CTX_ctrl)                                  \
-    EACH(SSL_CTX_free)                                  \
-    EACH(SSL_CTX_load_verify_locations)                 \
-    EACH(SSL_CTX_new)                                   \
-    EACH(SSL_CTX_set_default_passwd_cb_userdata)        \
-    EACH(SSL_CTX_set_default_verify_paths)              \
-    EACH(SSL_CTX_set_verify)                            \
-    EACH(SSL_CTX_use_PrivateKey_file)                   \
-    EACH(SSL_CTX_use_certificate_chain_file)            \
-    EACH(SSL_ctrl)                                      \
-    EACH(SSL_get0_param)                                \
-    EACH(SSL_get_verify_result)                         \
-    EACH(SSL_new)                                       \
-    EACH(TLS_client_method)                             \
-    EACH(X509_VERIFY_PARAM_set1_host)                   \
-    EACH(X509_VERIFY_PARAM_set1_ip_asc)                 \
-    EACH(X509_verify_cert_error_string)                 \
-    EACH(bufferevent_get_openssl_error)                 \
-    EACH(bufferevent_openssl_get_ssl)                   \
-    EACH(bufferevent_openssl_set_allow_dirty_shutdown)  \
-    EACH(bufferevent_openssl_socket_new)
+#include "output/export/otlp/openssl.h"
 
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-    FUNCTIONS(DECLARE)
-} call;
+static struct openssl call;
 
 struct tls {
     SSL_CTX *context;
 };
-
-#ifdef JITSTAT_STATIC
-#define LINK(name) call.name = name;
-
-static int load(struct error *error)
-{
-    (void)error;
-    FUNCTIONS(LINK)
-    return 0;
-}
-#else
-#define FIND(name) found = found && (call.name = dlsym(library, #name));
-
-/* libevent's binding brings the OpenSSL that it was built for. */
-static int load(struct error *error)
-{
-    void *library = dlopen(TLS_LIBRARY, RTLD_NOW);
-    bool found = library;
-
-    FUNCTIONS(FIND)
-    if (found)
-        return 0;
-    return fail(error, ENOENT, "cannot load TLS for --otlp: %s; install libevent's OpenSSL library",
-                dlerror());
-}
-#endif
 
 static const char *reason_of(unsigned long code)
 {
@@ -76,8 +20,9 @@ static const char *reason_of(unsigned long code)
 
 static int unusable(const char *what, const char *path, struct error *error)
 {
-    return fail(error, ENOENT, "cannot use %s as the %s for --otlp: %s; give an unencrypted PEM file",
-                path, what, reason_of(call.ERR_get_error()) ?: "it is not valid");
+    return fail(error, ENOENT,
+                "cannot use %s as the %s for --otlp: %s; give an unencrypted PEM file", path, what,
+                reason_of(call.ERR_get_error()) ?: "it is not valid");
 }
 
 static int configure(SSL_CTX *context, const struct otlp_config *config, struct error *error)
@@ -102,7 +47,7 @@ static int configure(SSL_CTX *context, const struct otlp_config *config, struct 
 
 int tls_open(const struct otlp_config *config, struct tls **tls, struct error *error)
 {
-    int result = load(error);
+    int result = openssl_load(&call, error);
 
     if (result < 0)
         return result;
@@ -134,9 +79,9 @@ struct bufferevent *tls_stream(struct tls *tls, struct event_base *loop, const c
                       (char *)host);
     }
 
-    struct bufferevent *stream = must(call.bufferevent_openssl_socket_new(
-        loop, -1, session, BUFFEREVENT_SSL_CONNECTING,
-        BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS));
+    struct bufferevent *stream =
+        must(call.bufferevent_openssl_socket_new(loop, -1, session, BUFFEREVENT_SSL_CONNECTING,
+                                                 BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS));
 
     call.bufferevent_openssl_set_allow_dirty_shutdown(stream, 1);
     return stream;

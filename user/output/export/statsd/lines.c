@@ -45,7 +45,8 @@ static bool append_tag(char *tags, size_t size, const char *key, const char *val
         return true;
 
     char *at = tags + strlen(tags);
-    bool whole = append(tags, size, ",") && (!key || (append(tags, size, key) && append(tags, size, ":"))) &&
+    bool whole = append(tags, size, ",") &&
+                 (!key || (append(tags, size, key) && append(tags, size, ":"))) &&
                  append(tags, size, value);
 
     while (*at && *++at)
@@ -110,10 +111,10 @@ static void emit(const struct frame *frame, const char *suffix, double value, co
         format_decimal(rate + 2, (1 - 1e-12) / weight, 14 + (int)log10(weight));
     }
 
-    int length = snprintf(line, sizeof(line), "%s%s:%s|%s%s%s%s%s%s%s\n", frame->name, suffix,
-                          number, type, rate, *lines->tags ? "|#" : "",
-                          lines->tags + !!*lines->tags, frame->tag, lines->given_tags,
-                          lines->origin);
+    int length =
+        snprintf(line, sizeof(line), "%s%s:%s|%s%s%s%s%s%s%s\n", frame->name, suffix, number, type,
+                 rate, *lines->tags ? "|#" : "", lines->tags + !!*lines->tags, frame->tag,
+                 lines->given_tags, lines->origin);
 
     memcpy(outbox_add(lines->outbox, length), line, length);
 }

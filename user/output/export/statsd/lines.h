@@ -16,7 +16,7 @@ struct lines {
 
     /* Of the current source. The sizes keep the longest line within a UDP datagram. */
     char prefix[176];
-    char tags[272];
+    char tags[304];
     char origin[72];
 };
 

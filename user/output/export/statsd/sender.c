@@ -63,9 +63,10 @@ static void give_up(struct sender *sender, const char *cause)
         return;
     }
     sender->busy = false;
-    outbox_failed(sender->outbox,
-                  "cannot send to %s, so reports are being kept: %s; check that a receiver is there",
-                  sender->destination->name, cause);
+    outbox_failed(
+        sender->outbox,
+        "cannot send to %s, so reports are being kept: %s; check that a receiver is there",
+        sender->destination->name, cause);
 }
 
 static void refuse(struct sender *sender, int code)

@@ -84,7 +84,7 @@ static int find_agent(const char *given, struct destination *destination, struct
     const char *host = setting("DD_AGENT_HOST") ?: "localhost";
     auto_free char *agent = alloc_format(*host != '[' && strchr(host, ':') ? "[%s]:%s" : "%s:%s",
                                          host, setting("DD_DOGSTATSD_PORT") ?: "");
-    const char *origin = *given                          ? "the value of --dogstatsd"
+    const char *origin = *given                           ? "the value of --dogstatsd"
                          : setting("DD_DOGSTATSD_URL")    ? "DD_DOGSTATSD_URL"
                          : setting("DD_DOGSTATSD_SOCKET") ? "DD_DOGSTATSD_SOCKET"
                                                           : "DD_AGENT_HOST or DD_DOGSTATSD_PORT";

@@ -1,0 +1,217 @@
+/* What real receivers cannot show: exact bucket edges, and the extremes of text. */
+#include <event2/buffer.h>
+#include <math.h>
+#include <otlp.pb-c.h>
+#include <string.h>
+
+#include "output/export/bounds.h"
+#include "output/export/otlp/encode.h"
+#include "output/export/prometheus/page.h"
+#include "output/export/statsd/lines.h"
+#include "output/rig.h"
+#include "unit.h"
+
+static struct options options;
+static struct ledger ledger = {.options = &options};
+static struct subject subject;
+static struct values delta;
+static struct outbox outbox = {.limit = 1 << 20};
+
+static int set_up(UNUSED void **state)
+{
+    options = (struct options){0};
+    subject = (struct subject){.pid = 4194303, .runtime = "ruby", .service = "shop"};
+    return 0;
+}
+
+static int tear_down(UNUSED void **state)
+{
+    ledger_free(&ledger);
+    values_free(&delta);
+    outbox_free(&outbox);
+    return 0;
+}
+
+static void report(void)
+{
+    struct process_report process = {&subject, &delta, .duration = SECOND};
+
+    ledger_add(&ledger, &(struct report){1000 * SECOND, SECOND, &process, 1, false});
+}
+
+static char *page(void)
+{
+    struct evbuffer *buffer = evbuffer_new();
+
+    page_write(buffer, &ledger);
+
+    char *text = strndup((char *)evbuffer_pullup(buffer, -1), evbuffer_get_length(buffer));
+
+    evbuffer_free(buffer);
+    return text;
+}
+
+static char *statsd(struct lines *lines)
+{
+    lines->outbox = &outbox;
+    lines_begin(lines, &ledger, &ledger.accounts->source);
+    lines_write(lines, &ledger.accounts->values);
+
+    char *text = strndup(outbox_first(&outbox)->data, outbox_first(&outbox)->size);
+
+    outbox_pop(&outbox);
+    return text;
+}
+
+static void expect(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("no %s in\n%s", part, text);
+}
+
+static void every_value_falls_between_its_bounds(UNUSED void **state)
+{
+    for (int metric = 0; metric < catalogue_size(); metric++)
+        assert_in_range(bounds_of(metric).count, 1, BOUNDS_MAX);
+
+    struct bounds bounds = bounds_of(METRIC_GC_PAUSE);
+
+    for (size_t i = 0; i < bounds.count; i++) {
+        uint64_t counts[BOUNDS_MAX + 1];
+        uint64_t edge = (uint64_t)floor(bounds_edge(&bounds, i));
+
+        values_time(&delta, METRIC_GC_PAUSE, NULL, edge);
+        values_time(&delta, METRIC_GC_PAUSE, NULL, edge + 1);
+        bounds_count(&bounds, values_find(&delta, METRIC_GC_PAUSE, NULL), counts);
+        assert_int_equal(counts[i], 1);
+        assert_int_equal(counts[i + 1], 1);
+        values_free(&delta);
+    }
+}
+
+static void exponential_buckets_hold_their_values_at_any_scale(UNUSED void **state)
+{
+    struct otlp_config config = {.exponential = true};
+    const uint64_t shortest[] = {SECOND / 2, 40 * MILLISECOND, 3 * MICROSECOND, 1};
+
+    pairs_set(&config.attributes, "host.name", "host");
+    for (size_t i = 0; i < ARRAY_SIZE(shortest); i++) {
+        const uint64_t values[] = {0, shortest[i], SECOND, 70 * SECOND};
+
+        for (size_t v = 0; v < ARRAY_SIZE(values); v++)
+            values_time(&delta, METRIC_GC_PAUSE, NULL, values[v]);
+        report();
+        otlp_encode(&ledger, &config, &outbox);
+
+        const struct parcel *body = outbox_first(&outbox);
+        Otlp__Request *request = otlp__request__unpack(NULL, body->size, (uint8_t *)body->data);
+        const Otlp__Exponential *point =
+            request->sources[0]->batches[0]->metrics[0]->exponential_buckets->points[0];
+
+        assert_int_equal(point->count, 4);
+        assert_int_equal(point->zeros, 1);
+        assert_in_range(point->positive->n_counts, 80, 160);
+        for (size_t v = 1; v < ARRAY_SIZE(values); v++) {
+            int index = (int)ceil(ldexp(log2((double)values[v] / SECOND), point->scale)) - 1;
+
+            assert_int_equal(point->positive->counts[index - point->positive->offset], 1);
+        }
+        otlp__request__free_unpacked(request, NULL);
+        tear_down(NULL);
+    }
+    pairs_free(&config.attributes);
+}
+
+static void a_label_stays_text(UNUSED void **state)
+{
+    values_cell(&delta, METRIC_JIT_EXITS, NULL);
+    values_cell(&delta, METRIC_JIT_EXITS, "a\"} 1\\|c,#é:.x")->sum = 3;
+    report();
+
+    auto_free char *scraped = page();
+    auto_free char *tagged = statsd(&(struct lines){.tagged = true});
+    auto_free char *plain = statsd(&(struct lines){0});
+
+    expect(scraped, "counter\njitstat_jit_exits_total{service=\"shop\",runtime=\"ruby\","
+                    "reason=\"a\\\"} 1\\\\|c,#é:.x\"} 3\n# HELP");
+    expect(tagged, "jitstat.jit.exits:3|c|#service:shop,runtime:ruby,reason:a\"} 1\\_c__é:.x\n");
+    expect(plain, "jitstat.shop.ruby.jit.exits.a___1__c______x:3|c\n");
+}
+
+static void the_longest_line_fits_a_datagram(UNUSED void **state)
+{
+    struct lines lines = {.tagged = true};
+    char name[1001] = "";
+
+    for (int i = 0; i < 500; i++)
+        strcat(name, "é");
+    options.per_process = true;
+    options.service = name;
+    memset(subject.container, 'c', sizeof(subject.container) - 1);
+    memset(subject.pod, 'p', sizeof(subject.pod) - 1);
+    assert_false(lines_give_tag(&lines, "key", name));
+    for (int added = 0; added < 2; added++) {
+        int metric = added ? catalogue_add(name, KIND_TIMER, UNIT_SECONDS, "") : METRIC_JIT_COMPILE;
+
+        values_time(&delta, metric, added ? NULL : name, UINT64_MAX);
+    }
+    report();
+
+    auto_free char *text = statsd(&lines);
+
+    expect(text, ",pid:4194303,tier:é");
+    for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+        assert_in_range(strlen(line) + 1, 1, 1432);
+        assert_string_equal(strstr(line, "|c:") + 3, subject.container);
+        assert_null(strstr(line, "\xc3,"));
+        assert_null(strstr(line, "\xc3|"));
+    }
+}
+
+/* The number of events that a receiver makes of the lines of one type. */
+static double weigh(char *text, const char *type, bool truncates)
+{
+    double count = 0;
+
+    for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+        const char *rate = strstr(line, "|@");
+        double weight = rate ? 1 / strtod(rate + 2, NULL) : 1;
+
+        if (!strncmp(strchr(line, '|'), type, strlen(type)))
+            count += truncates ? floor(weight) : weight;
+    }
+    return count;
+}
+
+static void weights_add_up_to_the_count(UNUSED void **state)
+{
+    for (int count = 1; count < 400; count++) {
+        for (int i = 0; i < count; i++)
+            values_time(&delta, METRIC_GC_PAUSE, NULL, i % 100 ? MILLISECOND : 81300 * MICROSECOND);
+        report();
+
+        auto_free char *tagged = statsd(&(struct lines){.tagged = true});
+        auto_free char *plain = statsd(&(struct lines){0});
+
+        expect(tagged, "jitstat.gc.pause:0.0813|d|#");
+        expect(plain, "jitstat.shop.ruby.gc.pause:81.3|ms");
+        assert_int_equal(weigh(tagged, "|d", true), count);
+        assert_float_equal(weigh(plain, "|ms", false), count, 1e-3);
+        tear_down(NULL);
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_value_falls_between_its_bounds),
+        TEST(exponential_buckets_hold_their_values_at_any_scale),
+        TEST(a_label_stays_text),
+        TEST(the_longest_line_fits_a_datagram),
+        TEST(weights_add_up_to_the_count),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

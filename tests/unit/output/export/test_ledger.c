@@ -1,0 +1,179 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "output/export/ledger.h"
+#include "unit.h"
+
+static struct options options;
+static struct ledger ledger;
+
+static int set_up(UNUSED void **state)
+{
+    options = (struct options){0};
+    ledger = (struct ledger){.options = &options, .time = 1000 * SECOND};
+    return 0;
+}
+
+static int tear_down(UNUSED void **state)
+{
+    ledger_free(&ledger);
+    return ledger.services || ledger.transient || ledger.ended;
+}
+
+static void pass(uint64_t duration, const struct process_report *processes, size_t count)
+{
+    ledger_add(&ledger,
+               &(struct report){ledger.time + duration, duration, processes, count, false});
+}
+
+/* One second in which a process collects once and has 100 live objects. */
+static void collect(const struct subject *subject, bool ended)
+{
+    struct values delta = {0};
+
+    values_cell(&delta, METRIC_GC_COLLECTIONS, "full")->sum = 1;
+    values_cell(&delta, METRIC_RUBY_LIVE_SLOTS, NULL)->sum = 100;
+    pass(SECOND, &(struct process_report){subject, &delta, .duration = SECOND, .ended = ended}, 1);
+    values_free(&delta);
+}
+
+static struct subject worker(pid_t pid)
+{
+    return (struct subject){.pid = pid, .runtime = "ruby", .service = "shop", .program = "puma"};
+}
+
+static uint64_t sum_of(int metric)
+{
+    uint64_t sum = 0;
+
+    ledger_each(account, &ledger) {
+        values_each_of(series, &account->values, metric)
+            sum += series->cell.sum;
+    }
+    return sum;
+}
+
+static void a_service_runs_on_across_restarts_but_its_levels_do_not(UNUSED void **state)
+{
+    struct subject first = worker(1), second = worker(2);
+
+    collect(&first, false);
+    assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
+    collect(&first, true);
+    assert_null(values_first(&ledger.accounts->values, METRIC_RUBY_LIVE_SLOTS));
+    pass(10 * LEDGER_LINGER, NULL, 0);
+    ledger_expire(&ledger);
+    collect(&second, false);
+    assert_int_equal(HASH_COUNT(ledger.accounts), 1);
+    assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 3);
+    assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
+    assert_int_equal(sum_of(METRIC_WATCH_TIME), 3 * SECOND);
+    assert_int_equal(ledger.accounts->start, 1000 * SECOND);
+}
+
+static void short_lived_processes_and_containers_are_bounded_and_all_counted(void **state)
+{
+    for (int containers = 0; containers < 2; containers++) {
+        options.per_process = !containers;
+        for (int i = 1; i <= 1000; i++) {
+            struct subject subject = worker(i);
+
+            if (containers)
+                snprintf(subject.container, sizeof(subject.container), "%064x", i);
+            collect(&subject, true);
+            assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), i);
+        }
+        assert_int_equal(HASH_COUNT(ledger.accounts), LEDGER_ENDED_MAX + 1);
+        pass(LEDGER_LINGER, NULL, 0);
+        ledger_expire(&ledger);
+        assert_int_equal(HASH_COUNT(ledger.accounts), 1);
+        assert_string_equal(ledger.accounts->source.service, "shop");
+        assert_int_equal(tear_down(state), 0);
+    }
+}
+
+static void an_ended_process_waits_for_scrapers(UNUSED void **state)
+{
+    struct subject subject = worker(7);
+
+    options.per_process = true;
+    collect(&subject, true);
+    pass(LEDGER_LINGER - 1, NULL, 0);
+    ledger_expire(&ledger);
+    assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 1);
+    pass(1, NULL, 0);
+    ledger_expire(&ledger);
+    assert_null(ledger.accounts);
+}
+
+static void services_past_the_limit_are_other_until_there_is_room(UNUSED void **state)
+{
+    struct subject subject = worker(1);
+
+    for (int i = 0; i < 1000; i++) {
+        snprintf(subject.service, sizeof(subject.service), "job-%d", i);
+        collect(&subject, true);
+    }
+    assert_int_equal(HASH_COUNT(ledger.accounts), LEDGER_SERVICES_MAX + 1);
+    assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 1000);
+    ledger_expire(&ledger);
+    collect(&subject, false);
+    ledger_each(account, &ledger) {
+        assert_int_equal(account->live, !strcmp(account->source.service, "job-999"));
+    }
+    assert_int_equal(sum_of(METRIC_WATCH_PROCESSES), 1);
+}
+
+static void a_delta_starts_where_the_last_ended(UNUSED void **state)
+{
+    struct subject subject = worker(1);
+
+    collect(&subject, false);
+    ledger_settle(&ledger, true);
+    collect(&subject, false);
+    collect(&subject, false);
+    assert_int_equal(ledger.accounts->start, 1001 * SECOND);
+    assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 2);
+    assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
+}
+
+static void ratios_come_from_sums_and_estimates_are_counted(UNUSED void **state)
+{
+    struct subject subjects[] = {worker(1), worker(2)};
+    struct values deltas[2] = {0};
+    double percent;
+
+    *values_cell(&deltas[0], METRIC_YJIT_RATIO, NULL) = (struct cell){.count = 10, .sum = 10};
+    *values_cell(&deltas[1], METRIC_YJIT_RATIO, NULL) = (struct cell){.count = 90, .sum = 0};
+    values_cell(&deltas[1], METRIC_JIT_EXITS, "a")->estimated = true;
+    values_cell(&deltas[1], METRIC_JIT_EXITS, "b")->estimated = true;
+    pass(SECOND,
+         (struct process_report[]){{.subject = &subjects[0], .delta = &deltas[0]},
+                                   {.subject = &subjects[1], .delta = &deltas[1]}},
+         2);
+
+    const struct values *values = &ledger.accounts->values;
+
+    assert_true(
+        cell_value(METRIC_YJIT_RATIO, values_find(values, METRIC_YJIT_RATIO, NULL), &percent));
+    assert_float_equal(percent, 10, 1e-9);
+    assert_int_equal(values_find(values, METRIC_WATCH_ESTIMATES, "jit.exits")->sum, 1);
+    values_free(&deltas[0]);
+    values_free(&deltas[1]);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_service_runs_on_across_restarts_but_its_levels_do_not),
+        TEST(short_lived_processes_and_containers_are_bounded_and_all_counted),
+        TEST(an_ended_process_waits_for_scrapers),
+        TEST(services_past_the_limit_are_other_until_there_is_room),
+        TEST(a_delta_starts_where_the_last_ended),
+        TEST(ratios_come_from_sums_and_estimates_are_counted),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
