@@ -1,6 +1,6 @@
 /*
  * What waits to be pushed, packed into parcels: datagrams or request bodies. An exporter fills it
- * only when it is empty, so while a receiver is away the deltas merge in the ledger instead.
+ * only when it is empty, so while a receiver is away the deltas merge in the books instead.
  */
 #pragma once
 

@@ -6,13 +6,13 @@
 
 #include "output/export/bounds.h"
 #include "output/export/otlp/encode.h"
-#include "output/export/prometheus/page.h"
+#include "output/export/prometheus/exposition.h"
 #include "output/export/statsd/lines.h"
 #include "output/rig.h"
 #include "unit.h"
 
 static struct options options;
-static struct ledger ledger = {.options = &options};
+static struct books books = {.options = &options};
 static struct subject subject;
 static struct values delta;
 static struct outbox outbox = {.limit = 1 << 20};
@@ -26,7 +26,7 @@ static int set_up(UNUSED void **state)
 
 static int tear_down(UNUSED void **state)
 {
-    ledger_free(&ledger);
+    books_free(&books);
     values_free(&delta);
     outbox_free(&outbox);
     return 0;
@@ -36,14 +36,14 @@ static void report(void)
 {
     struct process_report process = {&subject, &delta, .duration = SECOND};
 
-    ledger_add(&ledger, &(struct report){1000 * SECOND, SECOND, &process, 1, false});
+    books_add(&books, &(struct report){1000 * SECOND, SECOND, &process, 1, false});
 }
 
 static char *page(void)
 {
     struct evbuffer *buffer = evbuffer_new();
 
-    page_write(buffer, &ledger);
+    exposition_write(buffer, &books);
 
     char *text = strndup((char *)evbuffer_pullup(buffer, -1), evbuffer_get_length(buffer));
 
@@ -54,8 +54,8 @@ static char *page(void)
 static char *statsd(struct lines *lines)
 {
     lines->outbox = &outbox;
-    lines_begin(lines, &ledger, &ledger.accounts->source);
-    lines_write(lines, &ledger.accounts->values);
+    lines_begin(lines, &books, &books.accounts->source);
+    lines_write(lines, &books.accounts->values);
 
     char *text = strndup(outbox_first(&outbox)->data, outbox_first(&outbox)->size);
 
@@ -101,7 +101,7 @@ static void exponential_buckets_hold_their_values_at_any_scale(UNUSED void **sta
         for (size_t v = 0; v < ARRAY_SIZE(values); v++)
             values_time(&delta, METRIC_GC_PAUSE, NULL, values[v]);
         report();
-        otlp_encode(&ledger, &config, &outbox);
+        otlp_encode(&books, &config, &outbox);
 
         const struct parcel *body = outbox_first(&outbox);
         Otlp__Request *request = otlp__request__unpack(NULL, body->size, (uint8_t *)body->data);

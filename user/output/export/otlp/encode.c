@@ -278,16 +278,15 @@ static void add_account(struct encoder *encoder, struct outbox *outbox)
     otlp__request__pack(request, outbox_add(outbox, otlp__request__get_packed_size(request)));
 }
 
-void otlp_encode(const struct ledger *ledger, const struct otlp_config *config,
-                 struct outbox *outbox)
+void otlp_encode(const struct books *books, const struct otlp_config *config, struct outbox *outbox)
 {
     struct encoder encoder = {
         .config = config,
-        .time = ledger->time,
+        .time = books->time,
         .temporality = config->deltas ? OTLP__TEMPORALITY__DELTA : OTLP__TEMPORALITY__CUMULATIVE,
     };
 
-    ledger_each(account, ledger) {
+    books_each(account, books) {
         encoder.account = account;
         obstack_init(&encoder.arena);
         add_account(&encoder, outbox);

@@ -18,12 +18,12 @@
 struct otlp {
     struct event_base *loop;
     struct otlp_config config;
-    struct ledger ledger;
+    struct books books;
     struct outbox outbox;
     struct client *client;
     struct event *next_post;
     bool posting;
-    bool unsent;     /* the ledger holds something that the outbox has not had */
+    bool unsent;     /* the books hold something that the outbox has not had */
     bool due;        /* and it should go as soon as the outbox is empty */
     uint64_t waited; /* since it was last due */
     unsigned failures;
@@ -43,8 +43,8 @@ static void post(evutil_socket_t fd, short events, void *context)
 
     (void)fd, (void)events;
     if (!outbox_first(&self->outbox) && self->due) {
-        otlp_encode(&self->ledger, &self->config, &self->outbox);
-        ledger_settle(&self->ledger, self->config.deltas);
+        otlp_encode(&self->books, &self->config, &self->outbox);
+        books_settle(&self->books, self->config.deltas);
         self->unsent = self->due = false;
     }
 
@@ -127,7 +127,7 @@ static int otlp_open(const struct output_context *context, void **opened, struct
         return result;
     }
     self->loop = context->loop;
-    self->ledger.options = context->options;
+    self->books.options = context->options;
     self->outbox = (struct outbox){.limit = REQUEST_SIZE, .receiver = "--otlp"};
     self->next_post = must(evtimer_new(context->loop, post, self));
     *opened = self;
@@ -139,7 +139,7 @@ static int otlp_report(void *context, const struct report *report, struct error 
     struct otlp *self = context;
 
     (void)error;
-    ledger_add(&self->ledger, report);
+    books_add(&self->books, report);
     self->unsent = true;
     self->waited += report->duration;
     /* At the report nearest to the time. */
@@ -181,7 +181,7 @@ static int otlp_close(void *context, struct error *error)
     event_free(self->next_post);
     client_close(self->client);
     outbox_free(&self->outbox);
-    ledger_free(&self->ledger);
+    books_free(&self->books);
     otlp_config_free(&self->config);
     free(self);
     return 0;

@@ -3,7 +3,7 @@
 #include <event2/http.h>
 #include <string.h>
 
-#include "output/export/prometheus/page.h"
+#include "output/export/prometheus/exposition.h"
 #include "output/export/prometheus/server.h"
 #include "output/output.h"
 
@@ -11,7 +11,7 @@
 #define PAGES_MAX 4
 
 struct prometheus {
-    struct ledger ledger;
+    struct books books;
     struct server *server;
     /* The responses share the memory of the page. It is made when a report is first asked for. */
     struct evbuffer *page;
@@ -37,7 +37,7 @@ static void refresh_page(struct prometheus *self)
     if (self->page)
         evbuffer_free(self->page);
     self->page = must(evbuffer_new());
-    page_write(self->page, &self->ledger);
+    exposition_write(self->page, &self->books);
     /* The last line is the last that a response lets go of. */
     ++*self->pages_held;
     evbuffer_add_reference(self->page, end, strlen(end), drop_hold, self->pages_held);
@@ -73,7 +73,7 @@ static bool prometheus_wanted(const struct options *options)
 static int prometheus_open(const struct output_context *context, void **opened, struct error *error)
 {
     struct prometheus *self = alloc_new(struct prometheus);
-    int result = page_check_names(error)
+    int result = exposition_check_names(error)
                      ?: server_open(context->loop, context->options->listen, answer, self,
                                     &self->server, error);
 
@@ -81,7 +81,7 @@ static int prometheus_open(const struct output_context *context, void **opened, 
         free(self);
         return result;
     }
-    self->ledger.options = context->options;
+    self->books.options = context->options;
     self->pages_held = alloc_new(size_t);
     *self->pages_held = 1;
     *opened = self;
@@ -93,8 +93,8 @@ static int prometheus_report(void *context, const struct report *report, struct 
     struct prometheus *self = context;
 
     (void)error;
-    ledger_add(&self->ledger, report);
-    ledger_expire(&self->ledger);
+    books_add(&self->books, report);
+    books_expire(&self->books);
     self->page_is_current = false;
     server_resume(self->server);
     return 0;
@@ -109,7 +109,7 @@ static int prometheus_close(void *context, struct error *error)
     if (self->page)
         evbuffer_free(self->page);
     drop_hold(NULL, 0, self->pages_held);
-    ledger_free(&self->ledger);
+    books_free(&self->books);
     free(self);
     return 0;
 }

@@ -51,7 +51,7 @@ static bool value_of(const struct alias *alias, const struct values *total, doub
     return true;
 }
 
-void ddtrace_write(struct lines *lines, const struct ledger *ledger,
+void ddtrace_write(struct lines *lines, const struct books *books,
                    const struct process_report *process)
 {
     struct source source;
@@ -59,8 +59,8 @@ void ddtrace_write(struct lines *lines, const struct ledger *ledger,
 
     if (strcmp(process->subject->runtime, "ruby") != 0)
         return;
-    ledger_source(ledger, process->subject, &source);
-    lines_begin(lines, ledger, &source);
+    books_source(books, process->subject, &source);
+    lines_begin(lines, books, &source);
     for (const struct alias *alias = aliases; alias < aliases + ARRAY_SIZE(aliases); alias++) {
         auto_free char *name = alloc_format("runtime.ruby.%s", alias->name);
 

@@ -4,5 +4,5 @@
 #include "output/export/statsd/lines.h"
 
 /* Writes the gauges of one process, as the tracer in each process would. */
-void ddtrace_write(struct lines *lines, const struct ledger *ledger,
+void ddtrace_write(struct lines *lines, const struct books *books,
                    const struct process_report *process);

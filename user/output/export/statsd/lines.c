@@ -62,10 +62,10 @@ bool lines_give_tag(struct lines *lines, const char *key, const char *value)
     return APPEND_TAG(lines->given_tags, key, value);
 }
 
-void lines_begin(struct lines *lines, const struct ledger *ledger, const struct source *source)
+void lines_begin(struct lines *lines, const struct books *books, const struct source *source)
 {
     char text[16];
-    const char *pid = ledger_pid(ledger, source, text);
+    const char *pid = books_pid(books, source, text);
 
     strcpy(lines->prefix, "jitstat");
     lines->tags[0] = lines->origin[0] = '\0';

@@ -1,7 +1,7 @@
 /* The lines of StatsD, in its plain dialect or in Datadog's. */
 #pragma once
 
-#include "output/export/ledger.h"
+#include "output/export/books.h"
 #include "output/export/outbox.h"
 
 /* The most that --statsd sends of a timer's values in one push. More are sampled evenly. */
@@ -24,7 +24,7 @@ struct lines {
 bool lines_give_tag(struct lines *lines, const char *key, const char *value);
 
 /* The lines that follow belong to this source. */
-void lines_begin(struct lines *lines, const struct ledger *ledger, const struct source *source);
+void lines_begin(struct lines *lines, const struct books *books, const struct source *source);
 /* Every series of an account of deltas. */
 void lines_write(struct lines *lines, const struct values *values);
 /* A gauge with a name of another's choosing, and one more tag. */

@@ -16,11 +16,11 @@
 struct statsd {
     struct event_base *loop;
     struct destination destination;
-    struct ledger ledger;
+    struct books books;
     struct outbox outbox;
     struct lines lines;
     struct sender *sender;
-    bool unsent; /* the ledger holds something that the outbox has not had */
+    bool unsent; /* the books hold something that the outbox has not had */
 };
 
 static void fill(void *context)
@@ -29,11 +29,11 @@ static void fill(void *context)
 
     if (!self->unsent)
         return;
-    ledger_each(account, &self->ledger) {
-        lines_begin(&self->lines, &self->ledger, &account->source);
+    books_each(account, &self->books) {
+        lines_begin(&self->lines, &self->books, &account->source);
         lines_write(&self->lines, &account->values);
     }
-    ledger_settle(&self->ledger, true);
+    books_settle(&self->books, true);
     self->unsent = false;
 }
 
@@ -120,7 +120,7 @@ static int start(const struct output_context *context, const struct statsd *sett
 
     *self = *settings;
     self->loop = context->loop;
-    self->ledger.options = context->options;
+    self->books.options = context->options;
     self->outbox.limit = self->destination.local.size ? UNIX_SIZE : UDP_SIZE;
     self->lines.outbox = &self->outbox;
     self->sender = sender_new(self->loop, &self->destination, &self->outbox, fill, self);
@@ -130,7 +130,7 @@ static int start(const struct output_context *context, const struct statsd *sett
 
 static int statsd_open(const struct output_context *context, void **opened, struct error *error)
 {
-    struct statsd settings = {.outbox.receiver = "--statsd", .ledger.sum_containers = true};
+    struct statsd settings = {.outbox.receiver = "--statsd", .books.sum_containers = true};
 
     if (!take_host(&settings.destination, context->options->statsd))
         return fail(error, EINVAL, "--statsd wants HOST:PORT, such as localhost:8125");
@@ -153,11 +153,11 @@ static int statsd_report(void *context, const struct report *report, struct erro
 
     (void)error;
     /* These are levels, so none is owed to a receiver that is behind. */
-    if (self->lines.tagged && self->ledger.options->datadog_names && !outbox_first(&self->outbox)) {
+    if (self->lines.tagged && self->books.options->datadog_names && !outbox_first(&self->outbox)) {
         for (size_t i = 0; i < report->count; i++)
-            ddtrace_write(&self->lines, &self->ledger, &report->processes[i]);
+            ddtrace_write(&self->lines, &self->books, &report->processes[i]);
     }
-    ledger_add(&self->ledger, report);
+    books_add(&self->books, report);
     self->unsent = true;
     sender_wake(self->sender);
     return 0;
@@ -178,7 +178,7 @@ static int statsd_close(void *context, struct error *error)
         say("%s: the last reports did not reach %s", self->outbox.receiver, self->destination.name);
     sender_free(self->sender);
     outbox_free(&self->outbox);
-    ledger_free(&self->ledger);
+    books_free(&self->books);
     free(self);
     return 0;
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/export/ledger.h"
+#include "output/export/books.h"
 
 struct evbuffer;
 
 /* Fails if two metrics of the catalogue would get the same name. */
-int page_check_names(struct error *error);
-void page_write(struct evbuffer *page, const struct ledger *ledger);
+int exposition_check_names(struct error *error);
+void exposition_write(struct evbuffer *page, const struct books *books);

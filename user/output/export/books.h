@@ -11,15 +11,15 @@
 #include "report/report.h"
 
 /* Accounts of a service on the host. Further services are summed as "other". */
-#define LEDGER_SERVICES_MAX 256
+#define BOOKS_SERVICES_MAX 256
 /*
  * Accounts of a container or a process: in all, and those that have ended. While either limit is
  * reached, a newcomer is summed into its service's account.
  */
-#define LEDGER_TRANSIENT_MAX 2048
-#define LEDGER_ENDED_MAX 128
+#define BOOKS_TRANSIENT_MAX 2048
+#define BOOKS_ENDED_MAX 128
 /* How long an ended account waits for scrapers. */
-#define LEDGER_LINGER (300 * SECOND)
+#define BOOKS_LINGER (300 * SECOND)
 
 /* Compared as bytes, so the text is padded with zeros. */
 struct source {
@@ -43,7 +43,7 @@ struct account {
 };
 
 /* Set `options` and zero the rest. */
-struct ledger {
+struct books {
     const struct options *options;
     bool sum_containers;
     struct account *accounts;
@@ -53,18 +53,17 @@ struct ledger {
     size_t ended;
 };
 
-#define ledger_each(item, ledger) \
-    for (const struct account *(item) = (ledger)->accounts; (item); (item) = (item)->hh.next)
+#define books_each(item, books) \
+    for (const struct account *(item) = (books)->accounts; (item); (item) = (item)->hh.next)
 
 /* Where a process's numbers belong, if there is room. */
-void ledger_source(const struct ledger *ledger, const struct subject *subject,
-                   struct source *source);
-void ledger_add(struct ledger *ledger, const struct report *report);
-/* For scraped totals: forgets what ended LEDGER_LINGER ago. */
-void ledger_expire(struct ledger *ledger);
+void books_source(const struct books *books, const struct subject *subject, struct source *source);
+void books_add(struct books *books, const struct report *report);
+/* For scraped totals: forgets what ended BOOKS_LINGER ago. */
+void books_expire(struct books *books);
 /* Follows a push: forgets what has ended and, if the push was of deltas, restarts the counters. */
-void ledger_settle(struct ledger *ledger, bool deltas);
-void ledger_free(struct ledger *ledger);
+void books_settle(struct books *books, bool deltas);
+void books_free(struct books *books);
 
 /* False for a ratio of nothing, and for the empty unlabelled part of a metric that has labels. */
 bool series_is_exported(const struct values *values, const struct series *series);
@@ -74,4 +73,4 @@ bool series_is_exported(const struct values *values, const struct series *series
         if (series_is_exported(values, item))
 
 /* The `pid` tag of a source, or NULL without --per-process. */
-const char *ledger_pid(const struct ledger *ledger, const struct source *source, char text[16]);
+const char *books_pid(const struct books *books, const struct source *source, char text[16]);

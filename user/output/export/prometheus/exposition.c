@@ -1,4 +1,4 @@
-#include "output/export/prometheus/page.h"
+#include "output/export/prometheus/exposition.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -56,7 +56,7 @@ static char *name_of(int metric)
     return make_name(metric, units[declared->unit], suffix);
 }
 
-int page_check_names(struct error *error)
+int exposition_check_names(struct error *error)
 {
     for (int added = METRIC_BUILTIN_COUNT; added < catalogue_size(); added++) {
         auto_free char *name = name_of(added);
@@ -148,7 +148,7 @@ static void add_label(struct evbuffer *labels, const char *name, const char *val
     evbuffer_add(labels, "\"", 1);
 }
 
-static const char *labels_of(struct evbuffer *labels, const struct ledger *ledger,
+static const char *labels_of(struct evbuffer *labels, const struct books *books,
                              const struct source *source, const struct series *series)
 {
     char pid[16];
@@ -158,7 +158,7 @@ static const char *labels_of(struct evbuffer *labels, const struct ledger *ledge
     add_label(labels, "runtime", source->runtime);
     add_label(labels, "container_id", source->container);
     add_label(labels, "pod_uid", source->pod);
-    add_label(labels, "pid", ledger_pid(ledger, source, pid));
+    add_label(labels, "pid", books_pid(books, source, pid));
     add_label(labels, catalogue_get(series->metric)->label, series->label);
     evbuffer_add(labels, "", 1);
     return must(evbuffer_pullup(labels, -1));
@@ -172,17 +172,17 @@ static void write_header(const struct family *family)
 }
 
 /* Frees the family's name. */
-static void write_family(struct family *family, const struct ledger *ledger)
+static void write_family(struct family *family, const struct books *books)
 {
     struct evbuffer *labels = must(evbuffer_new());
     bool begun = false;
 
-    ledger_each(account, ledger) {
+    books_each(account, books) {
         exported_each(series, &account->values, family->metric) {
             if (!begun)
                 write_header(family);
             begun = true;
-            family->write(family, labels_of(labels, ledger, &account->source, series),
+            family->write(family, labels_of(labels, books, &account->source, series),
                           &series->cell);
         }
     }
@@ -203,20 +203,20 @@ static void make_histogram(struct family *family)
     }
 }
 
-static void write_terms(struct family *family, const struct ledger *ledger)
+static void write_terms(struct family *family, const struct books *books)
 {
     family->type = "counter";
     family->name = make_name(family->metric, "", "_numerator_total");
     family->preface = "Numerator of: ";
     family->write = write_sum;
-    write_family(family, ledger);
+    write_family(family, books);
     family->name = make_name(family->metric, "", "_denominator_total");
     family->preface = "Denominator of: ";
     family->write = write_divisor;
-    write_family(family, ledger);
+    write_family(family, books);
 }
 
-void page_write(struct evbuffer *page, const struct ledger *ledger)
+void exposition_write(struct evbuffer *page, const struct books *books)
 {
     for (int metric = 0; metric < catalogue_size(); metric++) {
         enum metric_kind kind = catalogue_get(metric)->kind;
@@ -231,8 +231,8 @@ void page_write(struct evbuffer *page, const struct ledger *ledger)
 
         if (kind == KIND_TIMER)
             make_histogram(&family);
-        write_family(&family, ledger);
+        write_family(&family, books);
         if (kind == KIND_RATIO)
-            write_terms(&family, ledger);
+            write_terms(&family, books);
     }
 }

@@ -1,29 +1,28 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "output/export/ledger.h"
+#include "output/export/books.h"
 #include "unit.h"
 
 static struct options options;
-static struct ledger ledger;
+static struct books books;
 
 static int set_up(UNUSED void **state)
 {
     options = (struct options){0};
-    ledger = (struct ledger){.options = &options, .time = 1000 * SECOND};
+    books = (struct books){.options = &options, .time = 1000 * SECOND};
     return 0;
 }
 
 static int tear_down(UNUSED void **state)
 {
-    ledger_free(&ledger);
-    return ledger.services || ledger.transient || ledger.ended;
+    books_free(&books);
+    return books.services || books.transient || books.ended;
 }
 
 static void pass(uint64_t duration, const struct process_report *processes, size_t count)
 {
-    ledger_add(&ledger,
-               &(struct report){ledger.time + duration, duration, processes, count, false});
+    books_add(&books, &(struct report){books.time + duration, duration, processes, count, false});
 }
 
 /* One second in which a process collects once and has 100 live objects. */
@@ -46,7 +45,7 @@ static uint64_t sum_of(int metric)
 {
     uint64_t sum = 0;
 
-    ledger_each(account, &ledger) {
+    books_each(account, &books) {
         values_each_of(series, &account->values, metric)
             sum += series->cell.sum;
     }
@@ -60,15 +59,15 @@ static void a_service_runs_on_across_restarts_but_its_levels_do_not(UNUSED void 
     collect(&first, false);
     assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
     collect(&first, true);
-    assert_null(values_first(&ledger.accounts->values, METRIC_RUBY_LIVE_SLOTS));
-    pass(10 * LEDGER_LINGER, NULL, 0);
-    ledger_expire(&ledger);
+    assert_null(values_first(&books.accounts->values, METRIC_RUBY_LIVE_SLOTS));
+    pass(10 * BOOKS_LINGER, NULL, 0);
+    books_expire(&books);
     collect(&second, false);
-    assert_int_equal(HASH_COUNT(ledger.accounts), 1);
+    assert_int_equal(HASH_COUNT(books.accounts), 1);
     assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 3);
     assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
     assert_int_equal(sum_of(METRIC_WATCH_TIME), 3 * SECOND);
-    assert_int_equal(ledger.accounts->start, 1000 * SECOND);
+    assert_int_equal(books.accounts->start, 1000 * SECOND);
 }
 
 static void short_lived_processes_and_containers_are_bounded_and_all_counted(void **state)
@@ -83,11 +82,11 @@ static void short_lived_processes_and_containers_are_bounded_and_all_counted(voi
             collect(&subject, true);
             assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), i);
         }
-        assert_int_equal(HASH_COUNT(ledger.accounts), LEDGER_ENDED_MAX + 1);
-        pass(LEDGER_LINGER, NULL, 0);
-        ledger_expire(&ledger);
-        assert_int_equal(HASH_COUNT(ledger.accounts), 1);
-        assert_string_equal(ledger.accounts->source.service, "shop");
+        assert_int_equal(HASH_COUNT(books.accounts), BOOKS_ENDED_MAX + 1);
+        pass(BOOKS_LINGER, NULL, 0);
+        books_expire(&books);
+        assert_int_equal(HASH_COUNT(books.accounts), 1);
+        assert_string_equal(books.accounts->source.service, "shop");
         assert_int_equal(tear_down(state), 0);
     }
 }
@@ -98,12 +97,12 @@ static void an_ended_process_waits_for_scrapers(UNUSED void **state)
 
     options.per_process = true;
     collect(&subject, true);
-    pass(LEDGER_LINGER - 1, NULL, 0);
-    ledger_expire(&ledger);
+    pass(BOOKS_LINGER - 1, NULL, 0);
+    books_expire(&books);
     assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 1);
     pass(1, NULL, 0);
-    ledger_expire(&ledger);
-    assert_null(ledger.accounts);
+    books_expire(&books);
+    assert_null(books.accounts);
 }
 
 static void services_past_the_limit_are_other_until_there_is_room(UNUSED void **state)
@@ -114,11 +113,11 @@ static void services_past_the_limit_are_other_until_there_is_room(UNUSED void **
         snprintf(subject.service, sizeof(subject.service), "job-%d", i);
         collect(&subject, true);
     }
-    assert_int_equal(HASH_COUNT(ledger.accounts), LEDGER_SERVICES_MAX + 1);
+    assert_int_equal(HASH_COUNT(books.accounts), BOOKS_SERVICES_MAX + 1);
     assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 1000);
-    ledger_expire(&ledger);
+    books_expire(&books);
     collect(&subject, false);
-    ledger_each(account, &ledger) {
+    books_each(account, &books) {
         assert_int_equal(account->live, !strcmp(account->source.service, "job-999"));
     }
     assert_int_equal(sum_of(METRIC_WATCH_PROCESSES), 1);
@@ -129,10 +128,10 @@ static void a_delta_starts_where_the_last_ended(UNUSED void **state)
     struct subject subject = worker(1);
 
     collect(&subject, false);
-    ledger_settle(&ledger, true);
+    books_settle(&books, true);
     collect(&subject, false);
     collect(&subject, false);
-    assert_int_equal(ledger.accounts->start, 1001 * SECOND);
+    assert_int_equal(books.accounts->start, 1001 * SECOND);
     assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 2);
     assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
 }
@@ -152,7 +151,7 @@ static void ratios_come_from_sums_and_estimates_are_counted(UNUSED void **state)
                                    {.subject = &subjects[1], .delta = &deltas[1]}},
          2);
 
-    const struct values *values = &ledger.accounts->values;
+    const struct values *values = &books.accounts->values;
 
     assert_true(
         cell_value(METRIC_YJIT_RATIO, values_find(values, METRIC_YJIT_RATIO, NULL), &percent));

@@ -1,4 +1,4 @@
-#include "output/export/ledger.h"
+#include "output/export/books.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,28 +20,27 @@ static const char *service_of(const struct options *options, const struct subjec
 
 #define COPY(field, text) memcpy(field, text, strnlen(text, sizeof(field) - 1))
 
-void ledger_source(const struct ledger *ledger, const struct subject *subject,
-                   struct source *source)
+void books_source(const struct books *books, const struct subject *subject, struct source *source)
 {
-    const char *service = service_of(ledger->options, subject);
+    const char *service = service_of(books->options, subject);
 
     memset(source, 0, sizeof(*source));
     COPY(source->service, service);
     text_clean(source->service);
     COPY(source->runtime, subject->runtime);
-    if (!ledger->sum_containers) {
+    if (!books->sum_containers) {
         COPY(source->container, subject->container);
         COPY(source->pod, subject->pod);
     }
-    if (ledger->options->per_process) {
+    if (books->options->per_process) {
         source->pid = subject->pid;
         source->created = subject->created;
     }
 }
 
-const char *ledger_pid(const struct ledger *ledger, const struct source *source, char text[16])
+const char *books_pid(const struct books *books, const struct source *source, char text[16])
 {
-    if (!ledger->options->per_process)
+    if (!books->options->per_process)
         return NULL;
     snprintf(text, 16, "%d", source->pid);
     return source->pid ? text : OTHER;
@@ -52,11 +51,11 @@ static bool is_transient(const struct source *source)
     return source->pid || *source->container || *source->pod;
 }
 
-static bool has_room(const struct ledger *ledger, const struct source *source)
+static bool has_room(const struct books *books, const struct source *source)
 {
     if (is_transient(source))
-        return ledger->transient < LEDGER_TRANSIENT_MAX && ledger->ended < LEDGER_ENDED_MAX;
-    return ledger->services < LEDGER_SERVICES_MAX || !strcmp(source->service, OTHER);
+        return books->transient < BOOKS_TRANSIENT_MAX && books->ended < BOOKS_ENDED_MAX;
+    return books->services < BOOKS_SERVICES_MAX || !strcmp(source->service, OTHER);
 }
 
 /* Leaves only the service and the runtime, or else only the runtime. */
@@ -73,26 +72,26 @@ static void widen(struct source *source)
 /* A reused PID has the labels of its predecessor, so the two must share an account. */
 #define KEY_SIZE (offsetof(struct source, pid) + sizeof(pid_t))
 
-static struct account *account_of(struct ledger *ledger, const struct process_report *process)
+static struct account *account_of(struct books *books, const struct process_report *process)
 {
     struct account *account;
     struct source source;
 
-    for (ledger_source(ledger, process->subject, &source);; widen(&source)) {
-        HASH_FIND(hh, ledger->accounts, &source, KEY_SIZE, account);
+    for (books_source(books, process->subject, &source);; widen(&source)) {
+        HASH_FIND(hh, books->accounts, &source, KEY_SIZE, account);
         if (account)
             return account;
-        if (has_room(ledger, &source))
+        if (has_room(books, &source))
             break;
     }
     account = alloc_new(struct account);
     memcpy(&account->source, &source, sizeof(source));
     if (source.pid)
         COPY(account->version, process->subject->version);
-    account->start = ledger->time - process->duration;
-    HASH_ADD(hh, ledger->accounts, source, KEY_SIZE, account);
-    *(is_transient(&source) ? &ledger->transient : &ledger->services) += 1;
-    ledger->ended += is_transient(&source) && process->ended;
+    account->start = books->time - process->duration;
+    HASH_ADD(hh, books->accounts, source, KEY_SIZE, account);
+    *(is_transient(&source) ? &books->transient : &books->services) += 1;
+    books->ended += is_transient(&source) && process->ended;
     return account;
 }
 
@@ -125,78 +124,78 @@ static void add_process(struct account *account, const struct process_report *pr
     values_cell(&account->now, METRIC_WATCH_PROCESSES, NULL)->sum += live;
 }
 
-void ledger_add(struct ledger *ledger, const struct report *report)
+void books_add(struct books *books, const struct report *report)
 {
-    ledger->time = report->time;
+    books->time = report->time;
     for (size_t i = 0; i < report->count; i++) {
         const struct process_report *process = &report->processes[i];
 
-        add_process(account_of(ledger, process), process, !process->ended || report->last);
+        add_process(account_of(books, process), process, !process->ended || report->last);
     }
 
-    ledger->ended = 0;
-    for (struct account *account = ledger->accounts; account; account = account->hh.next) {
+    books->ended = 0;
+    for (struct account *account = books->accounts; account; account = account->hh.next) {
         account->silence = account->now.series.count ? 0 : account->silence + report->duration;
         account->live = values_cell(&account->now, METRIC_WATCH_PROCESSES, NULL)->sum;
-        ledger->ended += is_transient(&account->source) && !account->live;
+        books->ended += is_transient(&account->source) && !account->live;
         values_advance(&account->values, &account->now);
         values_free(&account->now);
     }
 }
 
-static void forget(struct ledger *ledger, struct account *account)
+static void forget(struct books *books, struct account *account)
 {
     bool transient = is_transient(&account->source);
 
-    *(transient ? &ledger->transient : &ledger->services) -= 1;
-    ledger->ended -= transient && !account->live;
-    HASH_DEL(ledger->accounts, account); /* NOLINT(clang-analyzer-unix.Malloc) */
+    *(transient ? &books->transient : &books->services) -= 1;
+    books->ended -= transient && !account->live;
+    HASH_DEL(books->accounts, account); /* NOLINT(clang-analyzer-unix.Malloc) */
     values_free(&account->values);
     free(account);
 }
 
 /* A service may come back, so its totals are kept unless their place is needed. */
-static bool is_over(const struct ledger *ledger, const struct account *account, uint64_t linger)
+static bool is_over(const struct books *books, const struct account *account, uint64_t linger)
 {
     if (account->live)
         return false;
     if (is_transient(&account->source))
         return account->silence >= linger;
-    return ledger->services >= LEDGER_SERVICES_MAX && account->silence >= LEDGER_LINGER;
+    return books->services >= BOOKS_SERVICES_MAX && account->silence >= BOOKS_LINGER;
 }
 
-void ledger_expire(struct ledger *ledger)
+void books_expire(struct books *books)
 {
     struct account *account, *next;
 
-    HASH_ITER(hh, ledger->accounts, account, next) {
-        if (is_over(ledger, account, LEDGER_LINGER))
-            forget(ledger, account);
+    HASH_ITER(hh, books->accounts, account, next) {
+        if (is_over(books, account, BOOKS_LINGER))
+            forget(books, account);
     }
 }
 
-void ledger_settle(struct ledger *ledger, bool deltas)
+void books_settle(struct books *books, bool deltas)
 {
     struct account *account, *next;
 
-    HASH_ITER(hh, ledger->accounts, account, next) {
-        if (is_over(ledger, account, 0)) {
-            forget(ledger, account);
+    HASH_ITER(hh, books->accounts, account, next) {
+        if (is_over(books, account, 0)) {
+            forget(books, account);
         } else if (deltas) {
             /* The series stay, so that the limit on labels holds over all pushes. */
             values_each(series, &account->values)
                 cell_free(&series->cell);
-            account->start = ledger->time;
+            account->start = books->time;
         }
     }
 }
 
-void ledger_free(struct ledger *ledger)
+void books_free(struct books *books)
 {
     struct account *account, *next;
 
-    HASH_ITER(hh, ledger->accounts, account, next)
-        forget(ledger, account);
+    HASH_ITER(hh, books->accounts, account, next)
+        forget(books, account);
 }
 
 bool series_is_exported(const struct values *values, const struct series *series)
