@@ -11,14 +11,17 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntUnaryOperator;
+import javax.tools.ToolProvider;
 
 /**
  * A JVM that does as it is told, for JDK 8 and later. When it is ready, and after each line of
- * "COMMAND [N]" on standard input, it prints what its MXBeans say as one line of JSON.
+ * "COMMAND [N]" or "javac ARGUMENT-FILE" on standard input, it prints what its MXBeans say as one
+ * line of JSON.
  */
 public class Service {
     private static final byte[][] retained = new byte[4096][];
     private static int next;
+    private static Object chain;
     private static volatile Object escaped;
     private static volatile int result;
 
@@ -101,12 +104,23 @@ public class Service {
         pool.awaitTermination(1, TimeUnit.HOURS);
     }
 
+    private static void javac(String argumentFile) {
+        if (ToolProvider.getSystemJavaCompiler().run(null, null, null, "@" + argumentFile) != 0) {
+            throw new IllegalStateException("javac failed");
+        }
+    }
+
     private static void run(String command, int n) throws Exception {
         switch (command) {
             case "numbers":
                 break;
             case "allocate":
                 allocate(n);
+                break;
+            case "retain":
+                for (int i = 0; i < n; i++) {
+                    chain = new Object[] {chain};
+                }
                 break;
             case "gc":
                 System.gc();
@@ -187,8 +201,12 @@ public class Service {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
 
         for (String line = "numbers"; line != null; line = input.readLine()) {
-            String[] words = line.split(" ");
-            run(words[0], words.length > 1 ? Integer.parseInt(words[1]) : 1);
+            String[] words = line.split(" ", 2);
+            if (words[0].equals("javac")) {
+                javac(words[1]);
+            } else {
+                run(words[0], words.length > 1 ? Integer.parseInt(words[1]) : 1);
+            }
             System.out.println(numbers());
         }
     }
