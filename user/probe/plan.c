@@ -28,16 +28,20 @@ static bool add_site(struct plan *plan, const struct insn *insn, uint64_t semaph
     return true;
 }
 
+bool plan_probe_in(struct plan *plan, const struct function *function, uint64_t address,
+                   const struct site *site)
+{
+    const struct insn *insn = function_insn(function, address);
+    struct site moved = *site;
+
+    return insn && add_site(plan, slide(plan->binary, function, insn, &moved), 0, &moved);
+}
+
 bool plan_probe(struct plan *plan, uint64_t address, const struct site *site)
 {
     struct function function;
-    struct site moved = *site;
-
-    if (!function_decode(plan->binary, address, &function))
-        return false;
-
-    const struct insn *insn = function_insn(&function, address);
-    bool added = insn && add_site(plan, slide(plan->binary, &function, insn, &moved), 0, &moved);
+    bool added = function_decode(plan->binary, address, &function) &&
+                 plan_probe_in(plan, &function, address, site);
 
     function_free(&function);
     return added;

@@ -55,9 +55,13 @@ static bool carry_over(struct operand *operand, const struct insn *first, const 
     return operand->reg != REGISTER_NONE;
 }
 
+/* A jump through one fixed slot is a tail call, which never leads back in as a switch does. */
 static bool is_jump(const struct insn *insn)
 {
-    return insn->kind >= INSN_JUMP && insn->kind <= INSN_BRANCH;
+    bool through_slot = insn->dst.type == ARGUMENT_MEMORY && insn->dst.reg == REGISTER_NONE &&
+                        insn->dst.index == REGISTER_NONE;
+
+    return insn->kind >= INSN_JUMP && insn->kind <= INSN_BRANCH && !through_slot;
 }
 
 static bool jumps_into(const struct function *function, uint64_t after, uint64_t last)

@@ -8,6 +8,8 @@
 #define REGISTER_OTHER 0xfe /* vector, segment and so on */
 
 extern const uint8_t register_stack, register_result, register_pc;
+/* The bit of the flags that an equal comparison sets. No insn's `writes` tells of the flags. */
+extern const uint8_t register_flags, flag_equal_bit;
 /* At a function's entry, counting from 0; REGISTER_NONE if it is passed on the stack. */
 uint8_t register_argument(unsigned index);
 /* Where the first argument that is passed on the stack lies at entry, above the stack pointer. */

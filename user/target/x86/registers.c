@@ -1,6 +1,7 @@
 /* The registers and the calling convention of x86-64. */
 #include "target/x86/registers.h"
 
+#include <asm/processor-flags.h>
 #include <asm/ptrace.h>
 #include <elf.h>
 #include <stddef.h>
@@ -17,6 +18,8 @@ const char code_architecture[] = "x86-64";
 const uint8_t register_stack = INDEX(rsp);
 const uint8_t register_result = INDEX(rax);
 const uint8_t register_pc = INDEX(rip);
+const uint8_t register_flags = INDEX(eflags);
+const uint8_t flag_equal_bit = X86_EFLAGS_ZF_BIT;
 const int stack_arguments_offset = 8;
 const uint32_t registers_call_clobbered =
     BIT(rax) | BIT(rcx) | BIT(rdx) | BIT(rsi) | BIT(rdi) | BIT(r8) | BIT(r9) | BIT(r10) | BIT(r11);

@@ -13,6 +13,8 @@
 #define DECODED_MAX 2000000
 /* The most bytes of an immediate that follow a displacement. */
 #define IMMEDIATE_MAX 4
+/* The most bytes of prefixes, opcode and addressing that come before one. */
+#define OPCODE_MAX 8
 
 struct search {
     /* The first place before `end` that may hold the operand. It may read 8 bytes past it. */
@@ -24,12 +26,28 @@ struct search {
     int32_t immediate;
 };
 
+/* Whether any way to decode the bytes around a candidate matches, which few do. */
+static bool may_match(const struct binary *binary, const struct search *search, uint64_t candidate)
+{
+    struct insn insn;
+
+    for (int before = 1; before <= OPCODE_MAX; before++) {
+        if (insn_decode(binary, candidate - before, &insn) && search->matches(search, &insn))
+            return true;
+    }
+    return false;
+}
+
 /* Returns the address from which to go on. */
 static uint64_t search_function(const struct binary *binary, const struct search *search,
                                 uint64_t candidate, size_t *decoded, address_list *found)
 {
     struct function function;
 
+    if (!may_match(binary, search, candidate)) {
+        *decoded += OPCODE_MAX;
+        return candidate + 1;
+    }
     if (!function_decode(binary, candidate, &function)) {
         struct address_range range;
 
@@ -92,7 +110,18 @@ static const uint8_t *next_field_write(const struct search *search, const uint8_
     (void)address;
     memcpy(tail, &offset, sizeof(offset));
     tail[length] = (uint8_t)search->immediate;
-    return memmem(at, end - at + length, tail, length + 1);
+
+    /* Far quicker than memmem() for so short a needle. */
+    for (; at < end; at++) {
+        const uint8_t *last = memchr(at + length, tail[length], end - at);
+
+        if (!last)
+            break;
+        at = last - length;
+        if (memcmp(at, tail, length) == 0)
+            return at;
+    }
+    return NULL;
 }
 
 static bool is_field_write(const struct search *search, const struct insn *insn)
