@@ -3,12 +3,10 @@
 extern const struct runtime jvm_runtime;
 extern const struct runtime node_runtime;
 extern const struct runtime python_runtime;
+extern const struct runtime ruby_runtime;
 
 static const struct runtime *const runtimes[] = {
-    &jvm_runtime,
-    &node_runtime,
-    &python_runtime,
-    NULL,
+    &jvm_runtime, &node_runtime, &python_runtime, &ruby_runtime, NULL,
 };
 
 const struct runtime *runtime_of(const struct binary *binary)

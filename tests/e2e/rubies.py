@@ -1,0 +1,52 @@
+"""The Rubies that tests run, and a workload that reports their own numbers."""
+import shutil
+import subprocess
+
+from harness import WORKLOADS, Workload
+from runtimes import cached, conda
+
+DRIVER = WORKLOADS / "ruby/driver.rb"
+
+
+def executable(build):
+    """"debian", a version on conda-forge such as "3.4", or a copy of one such as "3.4-stripped"."""
+    if build == "debian":
+        return "/usr/bin/ruby"
+    version, _, stripped = build.partition("-")
+    prefix = conda(f"ruby={version}")
+    if not stripped:
+        return prefix / "bin/ruby"
+
+    def make(directory):
+        shutil.copytree(prefix, directory, symlinks=True)
+        subprocess.run(["strip", (directory / "lib/libruby.so").resolve()], check=True)
+
+    return cached(f"ruby-{build}", make) / "bin/ruby"
+
+
+def pause_counter(ruby, directory):
+    """Builds the extension for a Ruby. Returns the environment that makes the driver load it."""
+    flags = subprocess.check_output(
+        [ruby, "-e", 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'], text=True)
+    library = directory / "pause_counter.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", *(f"-I{path}" for path in flags.splitlines()),
+                    WORKLOADS / "ruby/pause_counter.c", "-o", library], check=True)
+    return {"PAUSE_COUNTER": str(library)}
+
+
+class Ruby(Workload):
+    """`ask("churn 100_000")` runs a line of Ruby, with work.rb loaded.
+
+    Each answer, like `ready`, has "gc" (GC.stat), "jit" (the JIT's statistics, if one is on) and
+    "result".
+    """
+
+    def __init__(self, build, *options, **kwargs):
+        super().__init__(executable(build), *options, DRIVER, **kwargs)
+
+
+def gained(before, after, section):
+    """By how much each number of "gc", "jit" or "pauses" rose between two answers."""
+    earlier = before[section] or {}
+    return {key: value - earlier.get(key, 0) for key, value in after[section].items()
+            if type(value) in (int, float)}

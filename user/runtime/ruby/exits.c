@@ -1,0 +1,312 @@
+/*
+ * Side exits without --yjit-stats. Compiled code that gives up returns Qundef to the interpreter,
+ * so the probes go on the branches that this result takes, and code that stays in the JIT never
+ * meets them. There the frame's pc points at the instruction that the JIT could not run.
+ */
+#include "runtime/ruby/ruby.h"
+
+#define QUNDEF 0x24
+/* The most instructions between a call of compiled code and the test of its result. */
+#define AFTER_CALL_MAX 64
+#define TO_DISPATCH_MAX 12
+#define EXEC_SIZE_MAX 2048 /* instructions */
+
+enum {
+    LABEL_HANDLER,
+    LABEL_METHOD,
+    LABEL_EQUAL, /* the comparison with Qundef held */
+};
+
+/* Which instructions lead to which, as indexes. */
+struct flow {
+    const struct function *function;
+    int *first_jumper; /* for each instruction; -1 ends a list */
+    int *next_jumper;
+};
+
+static bool falls_through(const struct insn *insn)
+{
+    return insn->kind != INSN_JUMP && insn->kind != INSN_RETURN && insn->kind != INSN_TRAP;
+}
+
+static const struct insn *jump_target(const struct function *function, const struct insn *insn)
+{
+    return insn->kind != INSN_CALL && insn_is_direct(insn)
+               ? function_insn(function, insn->dst.value)
+               : NULL;
+}
+
+static const struct insn *next_insn(const struct function *function, const struct insn *insn)
+{
+    return insn + 1 < function->insns.items + function->insns.count ? insn + 1 : NULL;
+}
+
+static void flow_open(struct flow *flow, const struct function *function)
+{
+    size_t count = function->insns.count;
+    const struct insn *insns = function->insns.items;
+
+    flow->function = function;
+    flow->first_jumper = must(calloc(2 * count + 1, sizeof(int)));
+    flow->next_jumper = flow->first_jumper + count;
+    for (size_t i = 0; i < count; i++)
+        flow->first_jumper[i] = -1;
+    for (size_t i = 0; i < count; i++) {
+        const struct insn *target = jump_target(function, &insns[i]);
+
+        if (target) {
+            flow->next_jumper[i] = flow->first_jumper[target - insns];
+            flow->first_jumper[target - insns] = (int)i;
+        }
+    }
+}
+
+/* Compiled code is called through a register, its address having just been tested. */
+static bool calls_compiled_code(const struct insn *insn)
+{
+    return insn->kind == INSN_CALL && insn->dst.type == ARGUMENT_REGISTER;
+}
+
+struct origins {
+    bool compiled;
+    bool other;
+    int visited[AFTER_CALL_MAX];
+    int count;
+};
+
+/* Walks back from an instruction along every path, to a call of compiled code or as far as it may.
+ */
+static void find_origins(const struct flow *flow, int index, struct origins *origins)
+{
+    const struct insn *insns = flow->function->insns.items;
+    bool is_reached = insns[index].kind == INSN_NOP; /* padding may be dead */
+
+    for (int i = 0; i < origins->count; i++) {
+        if (origins->visited[i] == index)
+            return;
+    }
+    if (calls_compiled_code(&insns[index])) {
+        origins->compiled = true;
+        return;
+    }
+    if (origins->count == AFTER_CALL_MAX || insn_applies(&insns[index], INSN_COMPARE, QUNDEF)) {
+        origins->other = true;
+        return;
+    }
+    origins->visited[origins->count++] = index;
+    if (index > 0 && falls_through(&insns[index - 1])) {
+        is_reached = true;
+        find_origins(flow, index - 1, origins);
+    }
+    for (int from = flow->first_jumper[index]; from >= 0; from = flow->next_jumper[from]) {
+        is_reached = true;
+        find_origins(flow, from, origins);
+    }
+    origins->other |= !is_reached;
+}
+
+/* Where control goes if `insn` compares a result with Qundef and finds it so; otherwise NULL. */
+static const struct insn *on_undefined(const struct function *function, const struct insn *insn)
+{
+    const struct insn *branch = next_insn(function, insn);
+
+    if (!insn_applies(insn, INSN_COMPARE, QUNDEF) || !branch)
+        return NULL;
+    if (branch->kind == INSN_BRANCH_EQUAL)
+        return jump_target(function, branch);
+    return branch->kind == INSN_BRANCH_UNEQUAL ? next_insn(function, branch) : NULL;
+}
+
+/* The first instruction from `insn` on that does more than move. */
+static const struct insn *past_moves(const struct function *function, const struct insn *insn)
+{
+    for (int i = 0; insn && i < TO_DISPATCH_MAX; i++, insn = next_insn(function, insn)) {
+        if (insn->kind != INSN_MOVE && insn->kind != INSN_NOP)
+            return insn;
+    }
+    return NULL;
+}
+
+static bool has_one_way_in(const struct flow *flow, const struct insn *compare,
+                           const struct insn *insn)
+{
+    const struct insn *insns = flow->function->insns.items;
+    int jumper = flow->first_jumper[insn - insns];
+    const struct insn *before = insn;
+
+    if (insn == compare + 2)
+        return jumper < 0;
+    while (before > insns && before[-1].kind == INSN_NOP)
+        before--;
+    return flow->next_jumper[jumper] < 0 && before > insns && !falls_through(before - 1);
+}
+
+static struct site exit_site(const struct ruby_layout *layout, struct operand context)
+{
+    struct operand frame = operand_load(context, layout->interpreter.frame, sizeof(uint64_t));
+    struct operand pc = operand_load(frame, layout->interpreter.pc, sizeof(uint64_t));
+
+    return (struct site){
+        .action = SITE_COUNT,
+        .hook = HOOK_EXIT,
+        .group = GROUP_EXITS,
+        .label[LABEL_HANDLER] = operand_load(pc, 0, sizeof(uint64_t)),
+        .label[LABEL_METHOD] = method_running_in(layout, context),
+        .label[LABEL_EQUAL] = operand_constant(true),
+    };
+}
+
+/* After a send, the loop takes the frame from its context again and dispatches. */
+static bool probe_after_send(const struct study *study, const struct flow *flow,
+                             const struct insn *compare, const struct insn *taken)
+{
+    const struct insn *dispatch = past_moves(flow->function, taken);
+
+    if (!dispatch || dispatch->kind != INSN_JUMP ||
+        flow->first_jumper[compare + 1 - flow->function->insns.items] >= 0)
+        return false;
+
+    /* The context is in a register, or is first fetched from the stack. */
+    struct operand context = operand_register(taken->src.reg);
+    const struct insn *load = taken;
+
+    if (taken->src.reg == register_stack && taken[1].src.reg == taken->dst.reg)
+        context = operand_load(context, load++->src.value, sizeof(uint64_t));
+    if (load->kind != INSN_MOVE || load->src.type != ARGUMENT_MEMORY ||
+        load->src.reg >= REGISTER_OTHER || load->src.value != study->layout->interpreter.frame)
+        return false;
+
+    struct site site = exit_site(study->layout, context);
+
+    if (has_one_way_in(flow, compare, taken))
+        return plan_probe_in(study->plan, flow->function, taken->address, &site);
+
+    /* Sends to code that is not compiled share the way on, so every result has to be looked at. */
+    site.when = operand_register(compare->dst.reg);
+    site.equals = QUNDEF;
+    return compare->dst.type == ARGUMENT_REGISTER &&
+           plan_probe_in(study->plan, flow->function, compare[1].address, &site);
+}
+
+/* False unless every call of compiled code has a test of its own, since a part is no count. */
+static bool probe_loop(const struct study *study)
+{
+    const struct function *loop = &study->interpreter;
+    size_t before = study->plan->sites.count;
+    bool complete = true;
+    struct flow flow;
+
+    flow_open(&flow, loop);
+    for (size_t i = 1; complete && i < loop->insns.count; i++) {
+        const struct insn *compare = &loop->insns.items[i];
+        const struct insn *taken = on_undefined(loop, compare);
+        struct origins origins = {0};
+
+        if (!taken)
+            continue;
+        if (falls_through(compare - 1))
+            find_origins(&flow, (int)i - 1, &origins);
+        for (int from = flow.first_jumper[i]; from >= 0; from = flow.next_jumper[from])
+            find_origins(&flow, from, &origins);
+        if (origins.compiled)
+            complete = !origins.other && probe_after_send(study, &flow, compare, taken);
+    }
+    free(flow.first_jumper);
+    return complete && study->plan->sites.count > before;
+}
+
+/*
+ * vm_exec() calls the loop both after an exit and for a method that is not compiled. Only after
+ * an exit is the result Qundef and the last comparison an equal one.
+ */
+static bool probe_before_loop(const struct study *study, const struct function *exec,
+                              const struct insn *compare)
+{
+    const struct insn *taken = on_undefined(exec, compare);
+    const struct insn *call = past_moves(exec, taken);
+
+    if (!call || call->kind != INSN_CALL || !insn_is_direct(call) ||
+        (uint64_t)call->dst.value != study->interpreter.range.start ||
+        compare->dst.type != ARGUMENT_REGISTER)
+        return false;
+    for (const struct insn *insn = taken; insn < call; insn++) {
+        if (insn->writes >> compare->dst.reg & 1)
+            return false;
+    }
+    vector_each(planned, &study->plan->sites) {
+        if (planned->address == call->address)
+            return true;
+    }
+
+    struct site site = exit_site(study->layout, operand_argument(0));
+
+    site.when = operand_register(compare->dst.reg);
+    site.equals = QUNDEF;
+    site.label[LABEL_EQUAL] = operand_bits(operand_register(register_flags), flag_equal_bit, 1);
+    return plan_probe_in(study->plan, exec, call->address, &site);
+}
+
+/*
+ * Follows vm_exec() from its start to each first test for Qundef. What lies beyond resumes after
+ * an exception, where Qundef is also how compiled code returns when all went well.
+ */
+static bool probe_exec_from(const struct study *study, const struct function *exec,
+                            const struct insn *insn, bool *visited)
+{
+    bool called = false;
+
+    for (; insn && !visited[insn - exec->insns.items]; insn = next_insn(exec, insn)) {
+        if (on_undefined(exec, insn))
+            return !called || probe_before_loop(study, exec, insn);
+        visited[insn - exec->insns.items] = true;
+        if (insn->kind == INSN_CALL)
+            called = calls_compiled_code(insn);
+        if (!probe_exec_from(study, exec, jump_target(exec, insn), visited))
+            return false;
+        if (!falls_through(insn))
+            break;
+    }
+    return true;
+}
+
+static bool probe_exec(const struct study *study)
+{
+    size_t before = study->plan->sites.count;
+    struct function exec;
+
+    if (!function_decode(study->plan->binary, study->vm_exec, &exec))
+        return false;
+
+    bool visited[EXEC_SIZE_MAX] = {0};
+    bool probed = exec.insns.count <= EXEC_SIZE_MAX &&
+                  probe_exec_from(study, &exec, exec.insns.items, visited);
+
+    function_free(&exec);
+    return probed && study->plan->sites.count > before;
+}
+
+bool exits_plan(struct study *study)
+{
+    if (!study->layout->interpreter.code.end || !probe_loop(study) || !probe_exec(study)) {
+        plan_drop_hook(study->plan, HOOK_EXIT);
+        return false;
+    }
+    study->plan->expensive[GROUP_EXITS] = true;
+    plan_probes_give(study->plan, GROUP_EXITS, METRIC_JIT_EXITS,
+                     "probes where compiled code falls back; with --yjit-stats, Ruby's counters");
+    return true;
+}
+
+void exits_record(const struct instance *instance, const struct tally *tally)
+{
+    const struct ruby_layout *layout = instance->layout;
+    uint64_t handler = tally->label[LABEL_HANDLER] - memory_bias(instance->memory);
+    const char *opcode = interpreter_opcode(&layout->interpreter, handler);
+    char name[METHOD_NAME_SIZE];
+
+    if (!tally->label[LABEL_EQUAL])
+        return;
+    sink_count(instance->sink, METRIC_JIT_EXITS, opcode ? opcode : "unknown", tally->count);
+    if (method_name(instance, tally->label[LABEL_METHOD], name))
+        sink_rank(instance->sink, RANKING_EXITS, name, tally->count);
+}
