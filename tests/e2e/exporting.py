@@ -9,6 +9,7 @@ import receivers
 from harness import WORKLOADS, Workload
 from runtimes import conda
 
+COLLECTIONS = "jitstat_gc_collections_total"
 PAGE = "http://127.0.0.1:9464/metrics"
 
 
@@ -16,10 +17,16 @@ def ruby_command():
     return conda("ruby=3.4") / "bin/ruby", "--yjit", WORKLOADS / "ruby/exported.rb"
 
 
+def download():
+    """Nothing can be fetched from inside the network."""
+    ruby_command()
+    receivers.otlp()
+    receivers.statsd()
+
+
 @pytest.fixture(autouse=True)
 def network(monkeypatch):
-    for download in ruby_command, receivers.otlp, receivers.statsd:
-        download()
+    download()
     for name in list(os.environ):
         if name.startswith(("OTEL_", "DD_")):
             monkeypatch.delenv(name)
@@ -36,8 +43,8 @@ class Ruby(Workload):
         return self.ask(command)["count"] - self.ready["count"]
 
 
-@pytest.fixture
-def ruby(network):
+@pytest.fixture(name="ruby")
+def shop(network):
     with Ruby(OTEL_SERVICE_NAME="shop") as workload:
         yield workload
 

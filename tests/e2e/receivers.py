@@ -95,6 +95,15 @@ def own_resolver(directory):
     return ["unshare", "--mount", "sh", "-ec", f'{mounts}mount -t tmpfs none /run; exec "$@"', "-"]
 
 
+def certificate(directory, name):
+    """The paths of a self-signed certificate for `name` and 127.0.0.1, and of its key."""
+    public, private = directory / f"{name}.pem", directory / f"{name}.key"
+    check("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+          "-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name},IP:127.0.0.1",
+          "-keyout", private, "-out", public)
+    return public, private
+
+
 def get(url, **query):
     """The body, or None while the server is not ready."""
     url += f"?{urllib.parse.urlencode(query)}" if query else ""

@@ -6,12 +6,12 @@ import re
 
 import pytest
 
-from exporting import PAGE, Ruby, memory, network, page_sum, ruby, ruby_command, ticks  # noqa: F401
+from exporting import COLLECTIONS, PAGE, Ruby, memory, page_sum, ruby_command, ticks
+from exporting import network, shop  # noqa: F401
 from harness import RELEASE, ROOT, WORKLOADS, Child, Jitstat, Workload, eventually
 from receivers import Otlp, Prometheus, StatsD, VictoriaMetrics, check, debian, get, metrics, total
 
-pytestmark = pytest.mark.usefixtures("network")
-COLLECTIONS = "jitstat_gc_collections_total"
+WATCHED = "jitstat_watch_time_seconds_total"
 BPFTRACE_MEMORY = 89e6
 
 
@@ -29,7 +29,7 @@ def dashboard_queries():
             for query in queries]
 
 
-def test_every_server_has_each_runtimes_own_count(tmp_path, ruby):  # noqa: F811
+def test_every_server_has_each_runtimes_own_count(tmp_path, ruby):
     check("javac", "-d", tmp_path, WORKLOADS / "jvm/Service.java")
     with (Workload("java", "-XX:+UseSerialGC", "-Xmn64m", "-cp", tmp_path, "Service",
                    env={"DD_SERVICE": "search"}) as java,
@@ -80,8 +80,7 @@ def test_the_alert_rules_pass_their_tests():
     promtool("test", "rules", ROOT / "packaging/prometheus/jitstat.rules.test.yml")
 
 
-def test_receivers_that_stop_for_ten_intervals_end_with_the_right_totals(
-        tmp_path, ruby):  # noqa: F811
+def test_receivers_that_stop_for_ten_intervals_end_with_the_right_totals(tmp_path, ruby):
     with contextlib.ExitStack() as stack:
         victoria = stack.enter_context(VictoriaMetrics(tmp_path))
         jitstat = stack.enter_context(Jitstat(
@@ -127,7 +126,7 @@ def test_text_from_a_target_stays_text_and_its_secrets_stay_home(tmp_path):
 
 
 @pytest.mark.parametrize("arguments", [[], ["--per-process"]], ids=["per-service", "per-process"])
-def test_a_thousand_short_lived_workers(ruby, arguments):  # noqa: F811
+def test_a_thousand_short_lived_workers(ruby, arguments):
     with (Otlp() as otlp,
           Jitstat("-i", "100ms", "--listen", ":9464", "--otlp", "http://127.0.0.1:4318", *arguments,
                   ruby.pid, program=RELEASE,
@@ -174,6 +173,9 @@ class Host(Child):
         self.count = json.loads(self.line())["count"]
         eventually(lambda: self.log.exists() and '"attach"' in self.log.read_text())
 
+    def watched(self):
+        return page_sum(get(f"http://{self.address}:9464/metrics"), WATCHED)
+
     def collect(self, command):
         self.send(command)
         before, self.count = self.count, json.loads(self.line())["count"]
@@ -187,8 +189,8 @@ def test_two_hosts_sum_in_one_prometheus(tmp_path):
         second.connect()
         with Prometheus(tmp_path, *hosts) as prometheus:
             # Each jitstat may have seen the end of its Ruby's start-up.
-            eventually(lambda: [value for _, value in prometheus.query(
-                "min(jitstat_watch_time_seconds_total) > 0.2 and count(jitstat_watch_processes) == 2")])
+            later = max(host.watched() for host in hosts.values()) + 0.2
+            eventually(lambda: len(prometheus.query(f"{WATCHED} > {later}")) == 2)
             before = prometheus.by("instance", COLLECTIONS)
             own = [first.collect("gc 11") + first.collect("workers 3"), second.collect("gc 29")]
             expected = {name: before[name] + count for name, count in zip(hosts, own)}
@@ -198,8 +200,7 @@ def test_two_hosts_sum_in_one_prometheus(tmp_path):
             assert own == [14, 29]
 
 
-def test_without_tls_openssl_is_not_loaded_and_memory_is_an_eighth_of_bpftraces(
-        tmp_path, ruby):  # noqa: F811
+def test_without_tls_openssl_is_not_loaded_and_memory_is_an_eighth_of_bpftraces(tmp_path, ruby):
     with (Otlp() as otlp, StatsD(tmp_path),
           Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", "http://127.0.0.1:4318", "--statsd",
                   "127.0.0.1:8125", "--dogstatsd", "127.0.0.1:8125", ruby.pid,

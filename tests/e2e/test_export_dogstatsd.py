@@ -6,11 +6,11 @@ import threading
 
 import pytest
 
-from exporting import network, ruby, ticks  # noqa: F401
+from exporting import ticks
+from exporting import network, shop  # noqa: F401
 from harness import Jitstat, eventually
 from receivers import own_resolver
 
-# flake8: noqa: F811
 LINE = re.compile(r"([\w.]+):(\d+(?:\.\d+)?)\|([cgd])(?:\|@(0\.\d+))?\|#([^|]+)(?:\|c:(\w+))?")
 Line = collections.namedtuple("Line", "name value type weight tags container")
 
@@ -51,7 +51,8 @@ def collections_in(lines):
 @pytest.mark.parametrize("address, variables", [
     (("127.0.0.1", 8125), {}),
     (("127.0.0.2", 9125), {"DD_AGENT_HOST": "127.0.0.2", "DD_DOGSTATSD_PORT": "9125"}),
-    (("127.0.0.3", 9125), {"DD_AGENT_HOST": "127.0.0.2", "DD_DOGSTATSD_URL": "udp://127.0.0.3:9125"}),
+    (("127.0.0.3", 9125), {"DD_AGENT_HOST": "127.0.0.2",
+                           "DD_DOGSTATSD_URL": "udp://127.0.0.3:9125"}),
 ])
 def test_udp(tmp_path, ruby, address, variables):
     variables = {"DD_ENV": "prod", "DD_VERSION": "1|2", "DD_TAGS": "team:a, canary", **variables}
@@ -69,7 +70,7 @@ def test_udp(tmp_path, ruby, address, variables):
     assert pauses[0].tags >= {"service:shop", "runtime:ruby", "env:prod", "version:1_2", "team:a",
                               "canary"}
     assert sum(line.weight for line in pauses) == shown["count"]
-    assert sum(line.weight * line.value for line in pauses) == pytest.approx(shown["sum"], rel=0.023)
+    assert sum(line.weight * line.value for line in pauses) == pytest.approx(shown["sum"], 0.023)
     assert max(line.value for line in pauses) == pytest.approx(shown["max"])
     assert not [line for line in lines if line.name.startswith("runtime.")]
 
@@ -92,7 +93,6 @@ def test_a_unix_socket_that_is_missing_and_then_full_loses_nothing(tmp_path, rub
 
 
 def test_datadog_names_are_the_tracers_gauges(ruby):
-    ruby.run("gc 3")
     with (Agent(("127.0.0.1", 9125)).start() as agent,
           Jitstat("--dogstatsd", "127.0.0.1:9125", "--datadog-names", ruby.pid) as jitstat):
         ruby.ask("jit 1000")
@@ -103,7 +103,10 @@ def test_datadog_names_are_the_tracers_gauges(ruby):
     assert {line.type for line in lines} == {"g"}
     assert lines[0].tags >= {"language:ruby", "service:shop"}
     last = {line.name.removeprefix("runtime.ruby."): line.value for line in lines}
-    for key in "count", "minor_gc_count", "major_gc_count", "old_objects", "old_objects_limit":
+    for key in "count", "minor_gc_count", "major_gc_count":
+        assert last[f"gc.{key}"] == own["gc"][key] - ruby.ready["gc"][key]
+    assert last["gc.time"] == pytest.approx(own["gc"]["time"] - ruby.ready["gc"]["time"], abs=1)
+    for key in "old_objects", "old_objects_limit":
         assert last[f"gc.{key}"] == own["gc"][key]
     for key, value in own["yjit"].items():
         assert last[f"yjit.{key}"] == value

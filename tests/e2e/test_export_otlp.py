@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from exporting import memory, network, ruby, ticks  # noqa: F401
+from exporting import memory, ticks
+from exporting import network, shop  # noqa: F401
 from harness import RELEASE, Jitstat, eventually, run
-from receivers import Otlp, attributes, check, metrics, otlp, own_resolver, total
+from receivers import Otlp, attributes, certificate, metrics, otlp, own_resolver, total
 
-# flake8: noqa: F811
 URL = "http://127.0.0.1:4318"
 DELTA = {"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "Delta"}
 
@@ -198,31 +198,22 @@ def test_silent_peers_stop_neither_reports_nor_the_exit_and_memory_is_steady(tmp
             assert jitstat.stderr.count("the last reports did not reach") == 2
 
 
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("keys")
-    for name in "collector", "client":
-        check("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-              "-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name},IP:127.0.0.1",
-              "-keyout", directory / f"{name}.key", "-out", directory / f"{name}.pem")
-    return directory
-
-
 @pytest.mark.parametrize("host, without, failure", [
     ("collector", None, None),
     ("127.0.0.1", None, None),
     ("impostor", None, "hostname mismatch"),
     ("collector", "OTLP_CERTIFICATE", "self-signed certificate"),
 ])
-def test_tls_is_verified(tmp_path, keys, ruby, host, without, failure):
+def test_tls_is_verified(tmp_path, ruby, host, without, failure):
     names = set()
-    server = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=keys / "client.pem")
-    server.load_cert_chain(keys / "collector.pem", keys / "collector.key")
+    server = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH,
+                                        cafile=certificate(tmp_path, "client")[0])
+    server.load_cert_chain(*certificate(tmp_path, "collector"))
     server.verify_mode = ssl.CERT_REQUIRED
     server.sni_callback = lambda _, name, __: names.add(name)
     files = {"OTLP_CERTIFICATE": "collector.pem", "OTLP_CLIENT_CERTIFICATE": "client.pem",
              "OTLP_CLIENT_KEY": "client.key"}
-    variables = {f"OTEL_EXPORTER_{name}": str(keys / file)
+    variables = {f"OTEL_EXPORTER_{name}": str(tmp_path / file)
                  for name, file in files.items() if name != without}
 
     with (Otlp(hang_up, tls=server) as receiver,

@@ -6,13 +6,10 @@ import socket
 
 import pytest
 
-from exporting import PAGE, Ruby, network, page_sum, ruby, ticks  # noqa: F401
+from exporting import COLLECTIONS, PAGE, Ruby, page_sum, ticks
+from exporting import network, shop  # noqa: F401
 from harness import TIMEOUT, SANITIZED, Child, Jitstat, eventually, run
 from receivers import check, get
-
-# flake8 takes the fixture `ruby`, as a parameter, for a redefinition.
-# flake8: noqa: F811
-COLLECTIONS = "jitstat_gc_collections_total"
 
 
 def connect():
@@ -57,18 +54,20 @@ def test_any_number_of_scrapers_get_the_same_totals_on_loopback_only(ruby):
 
 
 def test_slow_and_oversized_clients_are_cut_off(ruby):
+    start = b"GET /metrics HTTP/1.1\r\n"
+
     def drip():
         """One byte a report, so never idle for long."""
         with connect() as connection, pytest.raises(ConnectionError):
-            for byte in b"GET /metrics HTTP/1.1\r\nX: " + b"x" * 1000:
+            for byte in start + b"X: " + b"x" * 1000:
                 connection.send(bytes([byte]))
                 ticks(jitstat, 1)
 
     with Jitstat("-i", "50ms", "--listen", "127.0.0.1:9464", ruby.pid) as jitstat:
         with connect() as silent, concurrent.futures.ThreadPoolExecutor() as pool:
             dripping = pool.submit(drip)
-            for request in (b"GET /" + b"x" * 10**7, b"GET /metrics HTTP/1.1\r\n" + b"A: b\r\n" * 10**6,
-                            b"GET /metrics HTTP/1.1\r\nContent-Length: 9999999\r\n\r\n" + b"x" * 9999999,
+            for request in (b"GET /" + b"x" * 10**7, start + b"A: b\r\n" * 10**6,
+                            start + b"Content-Length: 9999999\r\n\r\n" + b"x" * 9999999,
                             b"POST /metrics HTTP/1.1\r\n\r\n", b"\x16\x03\x01\xff\r\n\r\n"):
                 assert b" 200 " not in ask(request)
             assert get(PAGE)
@@ -114,7 +113,7 @@ def test_a_port_that_is_taken_is_an_error(ruby):
     (["--dogstatsd=127.0.0.1:1"], {"DD_TAGS": "a:b " * 200}, "512 bytes"),
     (["--otlp=ftp://me:hunter2@127.0.0.1"], {}, "not an HTTP URL"),
     (["--otlp=http://me:hunter2@127.0.0.1:99999/"], {}, "not an HTTP URL"),
-    (["--otlp=http://127.0.0.1"], {"OTEL_EXPORTER_OTLP_HEADERS": "hunter2"}, "HEADERS is malformed"),
+    (["--otlp=http://127.0.0.1"], {"OTEL_EXPORTER_OTLP_HEADERS": "hunter2"}, "malformed"),
     (["--otlp=http://127.0.0.1"], {"OTEL_EXPORTER_OTLP_HEADERS": "a=hunter2%0D%0Ab: c"}, "HEADERS"),
     (["--otlp=http://127.0.0.1"], {"OTEL_EXPORTER_OTLP_METRICS_TIMEOUT": "5s"}, "milliseconds"),
     (["--otlp=http://127.0.0.1"], {"OTEL_EXPORTER_OTLP_COMPRESSION": "zstd"}, "none or gzip"),

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 
 #define LOOKUP_LIFETIME (60 * SECOND)
+#define LOOKUP_PAUSE SECOND /* between lookups while every address fails */
 
 struct peer {
     struct endpoint endpoint;
@@ -21,7 +22,7 @@ struct peer {
     bool finding;
     struct addresses known;
     size_t current;
-    uint64_t expiry;
+    uint64_t learned; /* 0 before the first lookup */
 };
 
 /* Belongs to its thread, which may outlive the peer. */
@@ -136,7 +137,7 @@ static void learn(struct peer *peer, const struct addresses *fresh)
         peer->known = *fresh;
     if (fresh->count || peer->current >= peer->known.count)
         peer->current = current;
-    peer->expiry = clock_now() + LOOKUP_LIFETIME;
+    peer->learned = clock_now();
 }
 
 static void on_answer(evutil_socket_t fd, short events, void *context)
@@ -169,7 +170,9 @@ struct peer *peer_new(struct event_base *loop, const struct endpoint *endpoint, 
 
 bool peer_is_stale(const struct peer *peer)
 {
-    return peer->current >= peer->known.count || clock_now() > peer->expiry;
+    uint64_t lifetime = peer->current < peer->known.count ? LOOKUP_LIFETIME : LOOKUP_PAUSE;
+
+    return !peer->learned || clock_now() - peer->learned > lifetime;
 }
 
 void peer_find(struct peer *peer)
@@ -187,6 +190,8 @@ void peer_find(struct peer *peer)
             learn(peer, &literal);
         else
             fd = start_lookup(&peer->endpoint);
+    } else if (peer->current >= peer->known.count) {
+        peer->current = 0;
     }
     event_assign(peer->answer, event_get_base(peer->answer), fd, fd < 0 ? 0 : EV_READ, on_answer,
                  peer);
@@ -206,8 +211,9 @@ void peer_free(struct peer *peer)
     if (!peer)
         return;
 
-    auto_close int fd = peer->finding ? event_get_fd(peer->answer) : -1;
+    int fd = peer->finding ? event_get_fd(peer->answer) : -1;
 
     event_free(peer->answer);
+    cleanup_close(&fd);
     free(peer);
 }

@@ -25,7 +25,7 @@ struct encoder {
 
 static void *zeroed(struct encoder *encoder, size_t count, size_t size)
 {
-    return memset(obstack_alloc(&encoder->arena, count * size), 0, count * size);
+    return memset(must(obstack_alloc(&encoder->arena, count * size)), 0, count * size);
 }
 
 #define MAKE(encoder, name)                                                         \

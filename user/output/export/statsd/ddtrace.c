@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The tracer sends everything as a gauge, running totals included. */
+/* The tracer sends everything as a gauge, running totals included. Here those begin at attach. */
 static const struct alias {
     const char *name;
     int metric;
@@ -12,7 +12,6 @@ static const struct alias {
     {"gc.count", METRIC_GC_COLLECTIONS, NULL},
     {"gc.minor_gc_count", METRIC_GC_COLLECTIONS, "young"},
     {"gc.major_gc_count", METRIC_GC_COLLECTIONS, "full"},
-    {"gc.time", METRIC_GC_PAUSE, NULL},
     {"gc.marking_time", METRIC_RUBY_MARKING_TIME, NULL},
     {"gc.sweeping_time", METRIC_RUBY_SWEEPING_TIME, NULL},
     {"gc.total_allocated_objects", METRIC_HEAP_ALLOCATED_OBJECTS, NULL},
@@ -33,6 +32,12 @@ static const struct alias {
     {"yjit.ratio_in_yjit", METRIC_YJIT_RATIO, NULL},
 };
 
+/* As GC.stat gives times. */
+static double milliseconds(uint64_t time)
+{
+    return floor((double)time / MILLISECOND);
+}
+
 static bool value_of(const struct alias *alias, const struct values *total, double *value)
 {
     struct cell sum = {0};
@@ -45,9 +50,8 @@ static bool value_of(const struct alias *alias, const struct values *total, doub
     }
     if (!values_first(total, alias->metric) || !cell_value(alias->metric, &sum, value))
         return false;
-    /* GC.stat gives times in whole milliseconds. */
     if (catalogue_get(alias->metric)->unit == UNIT_SECONDS)
-        *value = floor(*value * 1e3);
+        *value = milliseconds(sum.sum);
     return true;
 }
 
@@ -67,4 +71,11 @@ void ddtrace_write(struct lines *lines, const struct books *books,
         if (value_of(alias, process->total, &value))
             lines_gauge(lines, name, value, "language", "ruby");
     }
+
+    const struct cell *marking = values_find(process->total, METRIC_RUBY_MARKING_TIME, NULL);
+    const struct cell *sweeping = values_find(process->total, METRIC_RUBY_SWEEPING_TIME, NULL);
+
+    if (marking && sweeping)
+        lines_gauge(lines, "runtime.ruby.gc.time", milliseconds(marking->sum + sweeping->sum),
+                    "language", "ruby");
 }

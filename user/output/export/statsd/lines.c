@@ -29,8 +29,10 @@ static void append_name(char *name, size_t size, const char *more, const char *a
 {
     char *at = name + strlen(name);
 
-    for (append(name, size, more); *at; at++)
-        *at = (isascii(*at) && isalnum(*at)) || strchr(allowed, *at) ? *at : '_';
+    for (append(name, size, more); *at; at++) {
+        if (!(isascii(*at) && isalnum(*at)) && !strchr(allowed, *at))
+            *at = '_';
+    }
 }
 
 static void append_step(char *name, size_t size, const char *step)
@@ -49,8 +51,10 @@ static bool append_tag(char *tags, size_t size, const char *key, const char *val
                  (!key || (append(tags, size, key) && append(tags, size, ":"))) &&
                  append(tags, size, value);
 
-    while (*at && *++at)
-        *at = strchr("|,#", *at) || (unsigned char)*at < ' ' ? '_' : *at;
+    while (*at && *++at) {
+        if (strchr("|,#", *at) || (unsigned char)*at < ' ')
+            *at = '_';
+    }
     return whole;
 }
 
