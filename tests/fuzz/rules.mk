@@ -3,7 +3,8 @@ FUZZ_SECONDS ?= 30
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SUPPORT := $(filter-out tests/fuzz/fuzz_% tests/fuzz/seed.c,$(wildcard tests/fuzz/*.c))
 # The support comes first, so that its memory and its sink are the ones that get linked.
-FUZZED := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SUPPORT) $(filter-out user/main.c,$(SOURCES)))
+FUZZED := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SUPPORT) \
+	$(filter-out user/main.c user/cli/% user/output/%,$(SOURCES)))
 FUZZ_WRAP := binary_bytes binary_tail binary_string binary_find_symbols
 
 .PHONY: fuzz
@@ -15,7 +16,7 @@ fuzz:
 
 $(BUILD)/fuzz/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CLANG) $(COMPILE) -Wno-missing-field-initializers -DSEED_LIBRARY='"$(BUILD)/fuzz/seed.so"' \
+	$(CLANG) $(COMPILE) -w -DSEED_LIBRARY='"$(BUILD)/fuzz/seed.so"' \
 		$(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c $< -o $@
 
 $(BUILD)/fuzz/libfuzzed.a: $(FUZZED)

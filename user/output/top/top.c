@@ -136,9 +136,10 @@ static void on_message(evutil_socket_t fd, short what, void *self)
     redraw(top);
 }
 
-static void listen_to(struct top *top, int slot, int source, short what, event_callback_fn callback)
+static void listen_to(struct top *top, int slot, int source, int what, event_callback_fn callback)
 {
-    top->events[slot] = must(event_new(top->loop, source, what | EV_PERSIST, callback, top));
+    top->events[slot] =
+        must(event_new(top->loop, source, (short)(what | EV_PERSIST), callback, top));
     event_add(top->events[slot], NULL);
 }
 
