@@ -111,7 +111,7 @@ void compilations_record(const struct instance *instance, const struct tally *ta
         return;
     }
 
-    bool named = method_name(&layout->vm, instance->memory, tally->label[LABEL_METHOD], name);
+    bool named = jvm_method_name(&layout->vm, instance->memory, tally->label[LABEL_METHOD], name);
 
     snprintf(detail, sizeof(detail), "%s%stier %s%s", named ? name : "", named ? ", " : "", tier,
              osr ? ", OSR" : "");

@@ -55,7 +55,7 @@ static void probe_methods(struct plan *plan, const struct jvm_layout *layout)
     jvm_probe(plan, layout->symbols.of[SYMBOL_UNPACK_FRAMES].address, &site);
 }
 
-void exits_plan(struct plan *plan, struct jvm_layout *layout, struct memory *memory)
+void deopts_plan(struct plan *plan, struct jvm_layout *layout, struct memory *memory)
 {
     uint64_t trap = layout->symbols.of[SYMBOL_TRAP].address;
     struct operand request = operand_argument(ARGUMENT_REQUEST);
@@ -74,7 +74,7 @@ void exits_plan(struct plan *plan, struct jvm_layout *layout, struct memory *mem
         probe_methods(plan, layout);
 }
 
-void exits_record(const struct instance *instance, const struct tally *tally)
+void deopts_record(const struct instance *instance, const struct tally *tally)
 {
     const struct jvm_layout *layout = instance->layout;
     const char *reason = layout->trap_reasons[~tally->label[LABEL_REASON] % TRAP_REASONS_MAX];

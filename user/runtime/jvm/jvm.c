@@ -25,7 +25,7 @@ static void (*const recorders[HOOK_COUNT])(const struct instance *, const struct
     [HOOK_COLLECTION] = collections_record_duration,
     [HOOK_HEAP_CHANGE] = freed_record,
     [HOOK_COMPILED] = compilations_record,
-    [HOOK_TRAP] = exits_record,
+    [HOOK_TRAP] = deopts_record,
     [HOOK_TRAPPED_METHOD] = exits_record_method,
     [HOOK_INVALIDATED] = invalidations_record,
     [HOOK_CLASS_LOADED] = classes_record,
@@ -83,7 +83,7 @@ static bool make_plan(struct plan *plan, void *opaque, struct memory *memory)
     collections_plan(plan, layout);
     freed_plan(plan, layout);
     compilations_plan(plan, layout);
-    exits_plan(plan, layout, memory);
+    deopts_plan(plan, layout, memory);
     invalidations_plan(plan, layout);
     classes_plan(plan, layout);
     code_cache_plan(plan, layout);

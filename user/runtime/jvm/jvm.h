@@ -95,8 +95,8 @@ const char *jvm_string(const struct instance *instance, uint64_t pointer);
 const char *jvm_class(const struct instance *instance, uint64_t vtable);
 
 /* "java.lang.String.hashCode". False if the method or its process is gone. */
-bool method_name(const struct vmstructs *vm, struct memory *memory, uint64_t method,
-                 char name[METHOD_NAME_SIZE]);
+bool jvm_method_name(const struct vmstructs *vm, struct memory *memory, uint64_t method,
+                     char name[METHOD_NAME_SIZE]);
 /* Adds to the method's place in a ranking, if its name can be had. */
 void method_rank(const struct instance *instance, enum ranking ranking, uint64_t method,
                  uint64_t value);
@@ -127,8 +127,8 @@ bool freed_sample(const struct instance *instance);
 void compilations_plan(struct plan *plan, const struct jvm_layout *layout);
 void compilations_record(const struct instance *instance, const struct tally *tally);
 
-void exits_plan(struct plan *plan, struct jvm_layout *layout, struct memory *memory);
-void exits_record(const struct instance *instance, const struct tally *tally);
+void deopts_plan(struct plan *plan, struct jvm_layout *layout, struct memory *memory);
+void deopts_record(const struct instance *instance, const struct tally *tally);
 void exits_record_method(const struct instance *instance, const struct tally *tally);
 
 void invalidations_plan(struct plan *plan, const struct jvm_layout *layout);

@@ -22,8 +22,8 @@ static bool read_symbol(const struct vmstructs *vm, struct memory *memory, uint6
            strlen(text) == kept;
 }
 
-bool method_name(const struct vmstructs *vm, struct memory *memory, uint64_t method,
-                 char name[METHOD_NAME_SIZE])
+bool jvm_method_name(const struct vmstructs *vm, struct memory *memory, uint64_t method,
+                     char name[METHOD_NAME_SIZE])
 {
     uint64_t constant;
     uint64_t pool;
@@ -61,6 +61,6 @@ void method_rank(const struct instance *instance, enum ranking ranking, uint64_t
     const struct jvm_layout *layout = instance->layout;
     char name[METHOD_NAME_SIZE];
 
-    if (method_name(&layout->vm, instance->memory, method, name))
+    if (jvm_method_name(&layout->vm, instance->memory, method, name))
         sink_rank(instance->sink, ranking, name, value);
 }
