@@ -39,11 +39,12 @@ struct operand {
 };
 
 enum site_action {
-    SITE_COUNT, /* count the hit, and add `value` to the sum */
-    SITE_TIME,  /* record `value` as a duration in nanoseconds */
-    SITE_BEGIN, /* open a span, replacing one that is still open */
-    SITE_NEST,  /* open a span inside those that are open; the latest SPAN_DEPTH are kept */
-    SITE_END,   /* close the latest span and record its duration; nothing if none is open */
+    SITE_COUNT,    /* count the hit, and add `value` to the sum */
+    SITE_TIME,     /* record `value` as a duration in nanoseconds */
+    SITE_BEGIN,    /* open a span, replacing one that is still open */
+    SITE_NEST,     /* open a span inside those that are open; the latest SPAN_DEPTH are kept */
+    SITE_END,      /* close the latest span and record its duration; nothing if none is open */
+    SITE_SNAPSHOT, /* copy the process's counters, since it is about to end */
 };
 
 struct site {

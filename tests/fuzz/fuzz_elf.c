@@ -53,11 +53,11 @@ static void study(struct binary *binary)
     struct symbol found[ARRAY_SIZE(names)];
     address_list addresses = {0};
     struct plan plan;
-    uint64_t bias;
 
     plan_init(&plan, binary);
     runtime_of(binary);
-    binary_bias(binary, 0x1000, 0x7000, &bias);
+    binary_code_shift(binary);
+    binary_may_call(binary, "exec");
     binary_find_symbols(binary, names, ARRAY_SIZE(names), found);
     binary_each_symbol(binary, visit_symbol, &(struct visit){&plan, 0});
     binary_each_pointer(binary, visit_pointer, binary);

@@ -243,8 +243,10 @@ struct liar liar_open(void)
 
         binary_close(copy);
         copy = fuzz_open(fd);
-        if (copy && binary_bias(copy, offset, start, &process.bias))
-            runtime = runtime_of(copy);
+        if (!copy)
+            continue;
+        process.bias = start - offset + binary_code_shift(copy);
+        runtime = runtime_of(copy);
     }
     fclose(maps);
     assert(runtime);

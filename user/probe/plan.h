@@ -16,7 +16,7 @@ enum group {
     GROUP_EXITS,
     GROUP_OTHER,
     GROUP_USDT,    /* never throttled */
-    GROUP_SAMPLER, /* no probes: the timer of --cpu-share */
+    GROUP_SAMPLER, /* not for runtimes' probes: the timer of --cpu-share, and snapshots */
     GROUP_COUNT,
 };
 

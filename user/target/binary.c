@@ -217,18 +217,13 @@ bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t 
     return bytes;
 }
 
-bool binary_bias(const struct binary *binary, uint64_t offset, uint64_t start, uint64_t *bias)
+uint64_t binary_code_shift(const struct binary *binary)
 {
     vector_each(segment, &binary->segments) {
-        uint64_t first_page = segment->p_offset & -(uint64_t)getpagesize();
-
-        if ((segment->p_flags & PF_X) && offset >= first_page &&
-            offset < segment->p_offset + segment->p_filesz) {
-            *bias = start - offset + segment->p_offset - segment->p_vaddr;
-            return true;
-        }
+        if (segment->p_flags & PF_X)
+            return segment->p_offset - segment->p_vaddr;
     }
-    return false;
+    return 0;
 }
 
 struct Elf_Scn *binary_find_section(const struct binary *binary, const char *name)

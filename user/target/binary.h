@@ -50,8 +50,8 @@ const void *binary_tail(const struct binary *binary, uint64_t address, size_t *s
 /* NULL unless a string of at most 4095 bytes ends there. */
 const char *binary_string(const struct binary *binary, uint64_t address);
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
-/* The load bias of a process that maps code at file offset `offset` to `start`. */
-bool binary_bias(const struct binary *binary, uint64_t offset, uint64_t start, uint64_t *bias);
+/* The load bias is this, plus the address of the file's first code, less that code's offset. */
+uint64_t binary_code_shift(const struct binary *binary);
 struct Elf_Scn *binary_find_section(const struct binary *binary, const char *name);
 bool binary_section(const struct binary *binary, const char *name, struct address_range *range);
 /* The function that holds `address`, by the unwind table, which stripping leaves in place. */
@@ -74,8 +74,11 @@ typedef void symbol_match_visitor(size_t index, const struct symbol *symbol, voi
 void binary_match_symbols(const struct binary *binary, const char *const *names, size_t count,
                           symbol_match_visitor *visit, void *context);
 
-/* Whether .dynsym defines the name: quick enough to ask of every file that a process maps. */
-bool binary_exports(const struct binary *binary, const char *name);
+/* Where .dynsym defines the name, or 0: quick enough to ask of every file that a process maps. */
+uint64_t binary_export(const struct binary *binary, const char *name);
+#define binary_exports(binary, name) (binary_export(binary, name) != 0)
+/* Whether it links to a function whose name starts so. A static program may hold any. */
+bool binary_may_call(const struct binary *binary, const char *prefix);
 
 /*
  * Visits each slot that relocation points at an address in the same file. Any other such pointer

@@ -19,6 +19,8 @@ extern const uint32_t registers_call_clobbered;
 
 extern const uint16_t code_elf_machine;
 extern const char code_architecture[];
+/* Empty functions to time probes on: the kernel emulates the first and steps the second. */
+extern void (*const code_specimens[2])(void);
 
 enum insn_kind {
     INSN_OTHER,

@@ -11,6 +11,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/alloc.h"
+#include "maps.h"
+
 struct memory;
 
 /* What to add to an address in the runtime's binary to get the one in this process. */
@@ -22,3 +25,18 @@ bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value);
 bool memory_u32(struct memory *memory, uint64_t address, uint32_t *value);
 /* A NUL-terminated string, cut to fit. */
 bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t size);
+
+/* The rest is for the owner of the process, not for runtimes. */
+
+typedef VECTOR(struct chunk) chunk_list;
+
+/* Takes over `fd`, which is /proc/PID/mem and so never reads another program than this one. */
+struct memory *memory_open(int fd, uint64_t bias);
+void memory_close(struct memory *memory);
+/* Whether a read has failed because the program is not there, or not any more. */
+bool memory_is_gone(const struct memory *memory);
+
+/* Begins a sample. Reads are served from these chunks, and add those that are missing. */
+chunk_list *memory_begin(struct memory *memory);
+/* Ends it. Returns the chunks' addresses, or NULL if they are those of the sample before. */
+const struct recipe *memory_end(struct memory *memory);

@@ -183,13 +183,13 @@ static void narrow_by_hash(const struct binary *binary, const char *name, size_t
     }
 }
 
-bool binary_exports(const struct binary *binary, const char *name)
+uint64_t binary_export(const struct binary *binary, const char *name)
 {
     struct table table;
     struct symbol symbol;
 
     if (!open_table(binary, ".dynsym", &table))
-        return false;
+        return 0;
 
     size_t first = 0;
     size_t end = table.count;
@@ -197,6 +197,22 @@ bool binary_exports(const struct binary *binary, const char *name)
     narrow_by_hash(binary, name, &first, &end);
     for (size_t i = first; i < end; i++) {
         if (read_symbol(&table, i, &symbol) && strcmp(symbol.name, name) == 0)
+            return symbol.address;
+    }
+    return 0;
+}
+
+bool binary_may_call(const struct binary *binary, const char *prefix)
+{
+    struct table table;
+
+    if (!open_table(binary, ".dynsym", &table))
+        return true;
+    for (size_t i = 0; i < table.count; i++) {
+        Elf64_Sym entry = entry_at(&table, i);
+
+        if (entry.st_name < table.names_size &&
+            strncmp(table.names + entry.st_name, prefix, strlen(prefix)) == 0)
             return true;
     }
     return false;

@@ -1,0 +1,305 @@
+/*
+ * What runs when a probe is hit: one interpreter of `struct site` for every runtime.
+ *
+ * The programs can be preempted, so even per-CPU values are added to atomically. The functions
+ * that are not static are verified once each, which keeps loading to a few milliseconds.
+ */
+#include "shared.h"
+
+#include <linux/bpf_perf_event.h>
+
+#include <bpf/bpf_tracing.h>
+
+#include "bucket.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct settings settings;
+struct board board;
+
+HASH(BPF_MAP_TYPE_HASH, struct image_key, struct loaded_site, SITES_MAX) sites SEC(".maps");
+/* The processes that have links of their own to an image, and so ignore the file-wide ones. */
+HASH(BPF_MAP_TYPE_HASH, struct image_key, __u8, GATES_MAX) own_links SEC(".maps");
+HASH(BPF_MAP_TYPE_HASH, struct span_key, struct span, SPANS_MAX) spans SEC(".maps");
+HASH(BPF_MAP_TYPE_PERCPU_HASH, struct tally_key, struct tally_value, TALLIES_MAX)
+tallies_0 SEC(".maps");
+HASH(BPF_MAP_TYPE_PERCPU_HASH, struct tally_key, struct tally_value, TALLIES_MAX)
+tallies_1 SEC(".maps");
+RING(4096) slow_events SEC(".maps");
+
+static const struct span empty_span;
+static const struct tally_value empty_tally;
+
+/* One trap, as it is passed down. */
+struct hit {
+    __u64 registers; /* a kernel address */
+    __u64 open_since;
+    __u32 life;
+    __u32 pid;
+    __u32 image;
+    __u32 gate;
+};
+
+enum outcome {
+    DONE,
+    LOST,
+};
+
+__noinline int evaluate(const struct operand *operand, __u64 registers, __u64 *result)
+{
+    __u64 value = 0;
+
+    if (!operand || !result)
+        return LOST;
+    if (operand->base == OPERAND_REGISTER)
+        value = kernel_word(registers, operand->reg * sizeof(__u64));
+    else if (operand->base == OPERAND_CLOCK)
+        value = bpf_ktime_get_ns();
+    value += operand->offset[0];
+
+    for (int i = 1; i <= OPERAND_LOADS && i <= operand->loads; i++) {
+        __u64 size = i == operand->loads ? operand->size : sizeof(__u64);
+        __u64 loaded = 0;
+
+        if (size > sizeof(loaded) || bpf_probe_read_user(&loaded, size, (void *)value))
+            return LOST;
+        value = loaded + operand->offset[i];
+    }
+    *result = value >> (operand->shift & 63) & operand->mask;
+    return DONE;
+}
+
+__noinline int read_labels(const struct site *site, __u64 registers, struct tally_key *key)
+{
+    if (!site || !key)
+        return LOST;
+    for (int i = 0; i < SITE_LABELS; i++) {
+        if (site->label[i].base && evaluate(&site->label[i], registers, &key->label[i]))
+            key->label[i] = OPERAND_FAULT;
+    }
+    return DONE;
+}
+
+static __always_inline void *find_or_add(void *map, const void *key, const void *empty)
+{
+    void *value = bpf_map_lookup_elem(map, key);
+
+    if (value)
+        return value;
+    bpf_map_update_elem(map, key, empty, BPF_NOEXIST);
+    return bpf_map_lookup_elem(map, key);
+}
+
+/* `time` is 0 for an amount that is not a duration. */
+__noinline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 time)
+{
+    if (!key)
+        return LOST;
+
+    struct turnstile *turnstile = &board.turnstiles[bpf_get_smp_processor_id() % TURNSTILES];
+    __u64 side = __sync_fetch_and_add(&turnstile->entered, 1) >> 63;
+    struct tally_value *tally = side ? find_or_add(&tallies_1, key, &empty_tally)
+                                     : find_or_add(&tallies_0, key, &empty_tally);
+
+    if (tally) {
+        __sync_fetch_and_add(&tally->count, 1);
+        __sync_fetch_and_add(&tally->sum, amount);
+        if (time && amount >= tally->max) {
+            tally->max = amount;
+            tally->time = time;
+            tally->tid = current_tid();
+        }
+    }
+    __sync_fetch_and_add(&turnstile->left[side], 1);
+    return tally ? DONE : LOST;
+}
+
+__noinline int add_duration(struct tally_key *key, __u64 duration, __u64 now)
+{
+    if (!key)
+        return LOST;
+    key->bucket = bucket_of(duration);
+
+    int outcome = add_to_tally(key, duration, now);
+
+    if (duration < settings.slow)
+        return outcome;
+
+    /* The loader polls, since waking it would cost the target more than the trap did. */
+    struct slow_event event = {*key, {1, duration, duration, now, current_tid()}};
+
+    if (bpf_ringbuf_output(&slow_events, &event, sizeof(event), BPF_RB_NO_WAKEUP))
+        return LOST;
+    return outcome;
+}
+
+static __always_inline int begin_span(const struct site *site, const struct hit *hit,
+                                      const struct span_key *key, struct tally_key *tally)
+{
+    struct span *span = find_or_add(&spans, key, &empty_span);
+
+    if (!span)
+        return LOST;
+    if (!span->pid) {
+        span->pid = hit->pid;
+        span->tid = site->key.base ? 0 : current_tid();
+        __sync_fetch_and_add(&board.spans_made, 1);
+    }
+    if (site->action == SITE_BEGIN)
+        span->depth = span->kept = 0;
+    read_labels(site, hit->registers, tally);
+    __builtin_memcpy(span->label, tally->label, sizeof(span->label));
+    span->kept += span->kept < SPAN_DEPTH;
+    span->start[span->depth++ % SPAN_DEPTH] = bpf_ktime_get_ns();
+    return DONE;
+}
+
+/* A thread keeps its entry, since adding and deleting one costs more than the rest together. */
+static __always_inline int end_span(const struct site *site, const struct hit *hit,
+                                    const struct span_key *key, struct tally_key *tally)
+{
+    struct span *span = bpf_map_lookup_elem(&spans, key);
+
+    if (!span || !span->depth)
+        return DONE;
+
+    __u64 now = bpf_ktime_get_ns();
+    __u64 start = span->start[--span->depth % SPAN_DEPTH];
+
+    if (!span->kept)
+        return LOST;
+    span->kept--;
+    __builtin_memcpy(tally->label, span->label, sizeof(tally->label));
+    if (site->key.base && !span->depth)
+        bpf_map_delete_elem(&spans, key);
+    /* Its true end passed unseen while the gate was shut. */
+    if (start < hit->open_since)
+        return DONE;
+    read_labels(site, hit->registers, tally);
+    return add_duration(tally, now - start, now);
+}
+
+__noinline int run_site(const struct site *site, const struct hit *hit)
+{
+    __u64 value = 0;
+
+    if (!site || !hit)
+        return LOST;
+    if (site->when.base) {
+        if (evaluate(&site->when, hit->registers, &value))
+            return LOST;
+        if ((value == site->equals) == site->unless)
+            return DONE;
+    }
+
+    struct tally_key tally = {.life = hit->life, .gate = hit->gate, .hook = site->hook};
+
+    if (site->action == SITE_COUNT || site->action == SITE_TIME) {
+        value = 0;
+        if (site->value.base && evaluate(&site->value, hit->registers, &value))
+            return LOST;
+        read_labels(site, hit->registers, &tally);
+        if (site->action == SITE_COUNT)
+            return add_to_tally(&tally, value, 0);
+        return add_duration(&tally, value, bpf_ktime_get_ns());
+    }
+
+    struct span_key key = {.life = hit->life, .image = hit->image, .hook = site->hook};
+
+    if (!site->key.base)
+        key.owner = bpf_get_current_pid_tgid();
+    else if (evaluate(&site->key, hit->registers, &key.owner))
+        return LOST;
+    if (site->action == SITE_END)
+        return end_span(site, hit, &key, &tally);
+    return begin_span(site, hit, &key, &tally);
+}
+
+/* Books the cost of a trap, and tells the loader of each further quantum. */
+static __always_inline void charge(struct life *life, const struct site *site,
+                                   const struct hit *hit)
+{
+    __u64 cost = site->stepped ? board.hit_cost[1] : board.hit_cost[0];
+    __u64 group = site->group;
+
+    __sync_fetch_and_add(&life->account.hits, 1);
+    if (!hit->open_since || group >= GROUPS_MAX) {
+        __sync_fetch_and_add(&life->account.wasted, cost);
+        return;
+    }
+
+    __u64 before = __sync_fetch_and_add(&life->account.cost[group], cost);
+
+    if (!(settings.metered >> group & 1) || before % settings.quantum + cost < settings.quantum)
+        return;
+
+    struct notice *notice = notice_new(NOTICE_SPENT, life);
+
+    if (notice) {
+        notice->gate = hit->gate;
+        bpf_ringbuf_submit(notice, 0);
+    }
+}
+
+SEC("uprobe")
+int on_hit(void *registers)
+{
+    union cookie cookie = {.bits = bpf_get_attach_cookie(registers)};
+    struct life *life = current_life();
+
+    if (!life)
+        return 0;
+
+    struct image_key key = {cookie.image, life->pid};
+
+    if (cookie.file_wide && bpf_map_lookup_elem(&own_links, &key))
+        return 0;
+
+    struct hit hit = {
+        .open_since = board.open_since[cookie.gate],
+        .life = life->id,
+        .pid = life->pid,
+        .image = cookie.image,
+        .gate = cookie.gate,
+    };
+
+    /* Through memory, since the verifier will not pass a pointer as a number. */
+    *(void *volatile *)&hit.registers = registers;
+    key.index = cookie.site;
+    for (int i = 0; i < CHAIN_MAX; i++, key.index++) {
+        const struct loaded_site *loaded = bpf_map_lookup_elem(&sites, &key);
+
+        if (!loaded)
+            break;
+        if (i == 0)
+            charge(life, &loaded->site, &hit);
+        if (loaded->site.action == SITE_SNAPSHOT)
+            snapshot_take(hit.life, hit.life, MOMENT_DEATH);
+        else if (hit.open_since && run_site(&loaded->site, &hit))
+            __sync_fetch_and_add(&life->account.lost, 1);
+        if (!loaded->chained)
+            break;
+    }
+    return 0;
+}
+
+/* The sampler's only register is the pc, at index 0. */
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *sample)
+{
+    struct life *life = current_life();
+
+    if (!life)
+        return 0;
+
+    struct image_key key = {SAMPLER, life->id};
+    const struct loaded_site *loaded = bpf_map_lookup_elem(&sites, &key);
+    __s64 pc = (__s64)PT_REGS_IP(&sample->regs);
+    __s64 user_pc = pc < 0 ? 0 : pc;
+    struct hit hit = {.life = life->id, .pid = life->pid, .image = SAMPLER, .gate = SAMPLER};
+
+    *(void *volatile *)&hit.registers = &user_pc;
+    if (loaded && run_site(&loaded->site, &hit))
+        __sync_fetch_and_add(&life->account.lost, 1);
+    return 0;
+}

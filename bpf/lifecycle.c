@@ -1,0 +1,147 @@
+/* Follows processes through fork, exec and exit, and keeps their counters from those moments. */
+#include "shared.h"
+
+HASH(BPF_MAP_TYPE_HASH, __u32, struct recipe, LIVES_MAX) recipes SEC(".maps");
+HASH(BPF_MAP_TYPE_HASH, struct chunk_key, struct chunk, CHUNKS_MAX) chunks SEC(".maps");
+
+#define SIGNAL_KILL 9
+
+static const struct chunk empty_chunk;
+
+__noinline int snapshot_chunk(const struct chunk_key *key, __u64 address)
+{
+    __u8 byte;
+
+    /* Memory that has gone by now must not replace a copy that was made in time. */
+    if (!key || bpf_probe_read_user(&byte, 1, (void *)address))
+        return 0;
+    bpf_map_update_elem(&chunks, key, &empty_chunk, BPF_NOEXIST);
+
+    struct chunk *chunk = bpf_map_lookup_elem(&chunks, key);
+
+    if (chunk)
+        chunk->address =
+            bpf_probe_read_user(chunk->bytes, CHUNK_SIZE, (void *)address) ? 0 : address;
+    return 0;
+}
+
+__noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
+{
+    const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &recipe_of);
+
+    if (!recipe)
+        return 0;
+    if (life != recipe_of)
+        bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY);
+    for (__u64 i = 0; i < RECIPE_MAX && i < recipe->count; i++)
+        snapshot_chunk(&(struct chunk_key){life, moment, i}, recipe->address[i]);
+    return 0;
+}
+
+/* Returns its id, or 0 if the map is full. */
+static __always_inline __u32 begin_life(__u32 pid)
+{
+    struct life life = {.id = __sync_fetch_and_add(&board.last_life, 1) + 1, .pid = pid};
+
+    return bpf_map_update_elem(&lives, &pid, &life, BPF_ANY) ? 0 : life.id;
+}
+
+/* Runs in the parent, before the child's first instruction. */
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *event)
+{
+    __u64 parent = event->args[0];
+    __u64 child = event->args[1];
+    struct life *life = settings.follow_forks ? current_life() : NULL;
+
+    if (!life || kernel_word(child, settings.kernel.task_leader) != child)
+        return 0;
+
+    __u32 pid = task_id(child);
+    __u32 id = begin_life(pid);
+    struct notice *notice = id ? notice_new(NOTICE_FORK, life) : NULL;
+
+    if (!notice) {
+        __sync_fetch_and_add(&life->account.lost, 1);
+        return 0;
+    }
+    notice->pid = pid;
+    notice->life = id;
+    notice->borrows_memory =
+        kernel_word(child, settings.kernel.task_mm) == kernel_word(parent, settings.kernel.task_mm);
+    if (!notice->borrows_memory)
+        snapshot_take(life->id, id, MOMENT_BIRTH);
+    bpf_ringbuf_submit(notice, 0);
+    return 0;
+}
+
+static __always_inline int snapshot_death(void)
+{
+    const struct life *life = current_life();
+
+    if (life)
+        snapshot_take(life->id, life->id, MOMENT_DEATH);
+    return 0;
+}
+
+/* Since Linux 6.10: the last moment at which the old program's memory is there. */
+SEC("raw_tp/sched_prepare_exec")
+int before_exec(void *event __attribute__((unused)))
+{
+    return snapshot_death();
+}
+
+/* For kernels that report an exit too late. Each fatal signal is delivered as SIGKILL. */
+SEC("raw_tp/signal_deliver")
+int on_signal(struct bpf_raw_tracepoint_args *event)
+{
+    return event->args[0] == SIGNAL_KILL ? snapshot_death() : 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *event)
+{
+    const struct life *life = current_life();
+    struct life old = {.pid = current_pid()};
+
+    if (life)
+        old = *life;
+    else if (!settings.every_exec || !old.pid)
+        return 0;
+
+    __u32 id = life ? begin_life(old.pid) : 0;
+    struct notice *notice = notice_new(NOTICE_EXEC, &old);
+
+    if (notice) {
+        notice->life = id;
+        notice->new_leader = (__u32)event->args[1] != (__u32)bpf_get_current_pid_tgid();
+        bpf_ringbuf_submit(notice, 0);
+    }
+    return 0;
+}
+
+/* Runs for each thread. Since Linux 6.16 the process's memory is still there. */
+SEC("raw_tp/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *event)
+{
+    const struct life *life = current_life();
+
+    if (!life)
+        return 0;
+
+    __u64 signal = kernel_word(event->args[0], settings.kernel.task_signal);
+    struct life old = *life;
+
+    /* Two threads may both see that none is left; the one that deletes the entry goes on. */
+    if ((__u32)kernel_word(signal, settings.kernel.signal_live) ||
+        bpf_map_delete_elem(&lives, &old.pid))
+        return 0;
+
+    struct notice *notice = notice_new(NOTICE_EXIT, &old);
+
+    if (notice) {
+        snapshot_take(old.id, old.id, MOMENT_DEATH);
+        bpf_ringbuf_submit(notice, 0);
+    }
+    return 0;
+}

@@ -1,0 +1,103 @@
+#include "probe/calibrate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "probe/link.h"
+
+/* The median of several short rounds, since any one may be interrupted. */
+#define ROUNDS 5
+#define ROUND_TIME (50 * MICROSECOND)
+
+static int first_bias(struct dl_phdr_info *object, size_t size, void *bias)
+{
+    (void)size;
+    *(uint64_t *)bias = object->dlpi_addr;
+    return 1;
+}
+
+static int by_size(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+static uint64_t time_calls(void (*specimen)(void))
+{
+    uint64_t costs[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t start = clock_now();
+        uint64_t calls = 0;
+        uint64_t elapsed = 0;
+
+        for (uint64_t batch = 1; elapsed < ROUND_TIME; batch *= 2) {
+            for (uint64_t i = 0; i < batch; i++, calls++)
+                specimen();
+            elapsed = clock_now() - start;
+        }
+        costs[round] = elapsed / calls;
+    }
+    qsort(costs, ROUNDS, sizeof(*costs), by_size);
+    return costs[ROUNDS / 2];
+}
+
+static int measure(struct engine *engine, const struct loaded_plan *loaded)
+{
+    struct link link;
+    uint32_t life;
+    int status = link_init(&link, loaded, GROUP_USDT, getpid());
+
+    if (status < 0)
+        return status;
+    status = link_attach(&link) ?: engine_watch(engine, getpid(), &life);
+    for (size_t i = 0; !status && i < ARRAY_SIZE(code_specimens); i++)
+        engine_board(engine)->hit_cost[i] = time_calls(code_specimens[i]);
+    engine_unwatch(engine, getpid());
+    link_free(&link);
+    return status;
+}
+
+int calibrate(struct engine *engine, struct error *error)
+{
+    int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct binary *self;
+
+    if (fd < 0)
+        return fail(error, errno, "cannot open /proc/self/exe: %s; /proc must be mounted",
+                    strerror(errno));
+    if (binary_open(fd, "jitstat", &self, error) < 0)
+        return -ENOEXEC;
+
+    /* A typical site: a count with a label that is loaded from memory. */
+    struct site site = {.action = SITE_COUNT, .group = GROUP_USDT};
+    auto_free struct plan *plan = alloc_new(struct plan);
+    struct loaded_plan loaded;
+    uint64_t bias;
+
+    site.label[0] = operand_load(operand_register(register_stack), 0, sizeof(void *));
+    dl_iterate_phdr(first_bias, &bias);
+    plan_init(plan, self);
+    for (size_t i = 0; i < ARRAY_SIZE(code_specimens); i++)
+        plan_probe(plan, (uintptr_t)code_specimens[i] - bias, &site);
+
+    int status = loaded_plan_init(&loaded, engine, plan);
+
+    if (!status)
+        status =
+            plan->sites.count == ARRAY_SIZE(code_specimens) ? measure(engine, &loaded) : -ENOEXEC;
+    loaded_plan_free(&loaded);
+    plan_free(plan);
+    binary_close(self);
+    if (status == -EACCES || status == -EPERM)
+        return fail(error, EPERM,
+                    "this kernel's uprobes need CAP_SYS_ADMIN; run jitstat with sudo");
+    return status < 0 ? fail(error, -status, "cannot set a trial uprobe: %s", strerror(-status))
+                      : 0;
+}

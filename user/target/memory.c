@@ -1,0 +1,134 @@
+#include "target/memory.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct memory {
+    int fd;
+    uint64_t bias;
+    bool sampling;
+    bool gone;
+    chunk_list chunks;
+    struct recipe recipe;
+};
+
+struct memory *memory_open(int fd, uint64_t bias)
+{
+    struct memory *memory = alloc_new(struct memory);
+
+    memory->fd = fd;
+    memory->bias = bias;
+    return memory;
+}
+
+void memory_close(struct memory *memory)
+{
+    if (!memory)
+        return;
+    cleanup_close(&memory->fd);
+    vector_free(&memory->chunks);
+    free(memory);
+}
+
+uint64_t memory_bias(const struct memory *memory)
+{
+    return memory->bias;
+}
+
+chunk_list *memory_begin(struct memory *memory)
+{
+    memory->sampling = true;
+    return &memory->chunks;
+}
+
+const struct recipe *memory_end(struct memory *memory)
+{
+    struct recipe recipe = {0};
+
+    vector_each(chunk, &memory->chunks)
+        recipe.address[recipe.count++] = chunk->address;
+    vector_free(&memory->chunks);
+    memory->sampling = false;
+    if (memcmp(&recipe, &memory->recipe, sizeof(recipe)) == 0)
+        return NULL;
+    memory->recipe = recipe;
+    return &memory->recipe;
+}
+
+bool memory_is_gone(const struct memory *memory)
+{
+    return memory->gone;
+}
+
+static bool read_live(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    ssize_t got = memory->fd < 0 ? 0 : pread(memory->fd, buffer, size, (off_t)address);
+
+    memory->gone |= got == 0;
+    return got == (ssize_t)size;
+}
+
+/* NULL if it cannot be read, or there is no room for it. */
+static const struct chunk *chunk_at(struct memory *memory, uint64_t address)
+{
+    vector_each(chunk, &memory->chunks) {
+        if (chunk->address == address)
+            return chunk;
+    }
+    if (memory->chunks.count == RECIPE_MAX)
+        return NULL;
+
+    struct chunk *fresh = vector_push(&memory->chunks);
+
+    fresh->address = address;
+    if (read_live(memory, address, fresh->bytes, CHUNK_SIZE))
+        return fresh;
+    memory->chunks.count--;
+    return NULL;
+}
+
+bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    char *next = buffer;
+
+    while (size && memory->sampling) {
+        size_t skip = address % CHUNK_SIZE;
+        size_t part = size < CHUNK_SIZE - skip ? size : CHUNK_SIZE - skip;
+        const struct chunk *chunk = chunk_at(memory, address - skip);
+
+        if (!chunk)
+            break;
+        memcpy(next, chunk->bytes + skip, part);
+        next += part;
+        address += part;
+        size -= part;
+    }
+    return !size || read_live(memory, address, next, size);
+}
+
+bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value)
+{
+    return memory_read(memory, address, value, sizeof(*value));
+}
+
+bool memory_u32(struct memory *memory, uint64_t address, uint32_t *value)
+{
+    return memory_read(memory, address, value, sizeof(*value));
+}
+
+bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t size)
+{
+    /* A chunk at a time, since the page after the string may not be there. */
+    for (size_t done = 0, part; done < size - 1; done += part) {
+        part = CHUNK_SIZE - (address + done) % CHUNK_SIZE;
+        part = part < size - 1 - done ? part : size - 1 - done;
+        if (!memory_read(memory, address + done, buffer + done, part)) {
+            buffer[0] = '\0';
+            return false;
+        }
+        if (memchr(buffer + done, 0, part))
+            break;
+    }
+    buffer[size - 1] = '\0';
+    return true;
+}

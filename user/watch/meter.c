@@ -1,0 +1,256 @@
+#include "watch/meter.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "watch/requests.h"
+
+struct meter *meter_new(struct scene *scene, uint32_t life, pid_t pid)
+{
+    struct meter *meter = alloc_new(struct meter);
+
+    meter->scene = scene;
+    meter->life = life;
+    meter->subject.id = life;
+    meter->subject.pid = pid;
+    meter->subject.runtime = "native";
+    meter->instance.sink = &meter->sink;
+    meter->changed = true;
+    meter->attached = meter->reported = clock_now();
+    return meter;
+}
+
+void meter_free(struct meter *meter)
+{
+    if (!meter)
+        return;
+    memory_close(meter->instance.memory);
+    free(meter->instance.state);
+    ledger_free(&meter->sink);
+    free(meter);
+}
+
+void meter_set_runtime(struct meter *meter, const struct image *image, struct memory *memory)
+{
+    meter->image = image;
+    meter->instance.layout = image->layout;
+    meter->instance.state = must(calloc(1, image->runtime->state_size ?: 1));
+    meter->instance.binary = image->binary;
+    meter->instance.memory = memory;
+    meter->subject.runtime = image->runtime->name;
+    memcpy(meter->subject.version, image->plan.version, sizeof(meter->subject.version));
+    text_clean(meter->subject.version);
+    if (meter->scene->options->cpu_share && image->plan.has_sampler)
+        engine_set_sampler(meter->scene->engine, meter->life, &image->plan.sampler,
+                           memory_bias(memory));
+}
+
+static const struct recipe *sample(struct meter *meter, enum sample_kind kind)
+{
+    memory_begin(meter->instance.memory);
+    if (ledger_sample(&meter->instance, meter->image->runtime,
+                      meter->has_history ? SAMPLE_BASELINE : kind))
+        meter->has_history = false;
+    meter->changed = true;
+    return memory_end(meter->instance.memory);
+}
+
+static void sample_moment(struct meter *meter, enum moment moment)
+{
+    engine_take_snapshot(meter->scene->engine, meter->life, moment,
+                         memory_begin(meter->instance.memory));
+    sample(meter, SAMPLE_FINAL);
+}
+
+void meter_inherit(struct meter *meter, const struct meter *parent, struct memory *memory)
+{
+    meter_set_runtime(meter, parent->image, memory);
+    memcpy(meter->instance.state, parent->instance.state, parent->image->runtime->state_size);
+    meter->has_history = true;
+    sample_moment(meter, MOMENT_BIRTH);
+}
+
+void meter_sample(struct meter *meter)
+{
+    const struct recipe *recipe = meter->image ? sample(meter, SAMPLE_RUNNING) : NULL;
+
+    if (recipe && !memory_is_gone(meter->instance.memory))
+        engine_set_recipe(meter->scene->engine, meter->life, recipe);
+}
+
+void meter_sample_last(struct meter *meter)
+{
+    if (!meter->image)
+        return;
+    sample_moment(meter, MOMENT_DEATH);
+    memory_close(meter->instance.memory);
+    meter->instance.memory = NULL;
+    meter->image = NULL;
+}
+
+static uint64_t cost_of(const struct account *account)
+{
+    uint64_t cost = account->wasted;
+
+    for (int group = 0; group < GROUP_COUNT; group++)
+        cost += account->cost[group];
+    return cost;
+}
+
+void meter_book(struct meter *meter, const struct account *account)
+{
+    uint64_t lost = account->lost - meter->account.lost;
+
+    sink_count(&meter->sink, METRIC_PROBE_HITS, NULL, account->hits - meter->account.hits);
+    sink_count(&meter->sink, METRIC_PROBE_COST, NULL, cost_of(account) - cost_of(&meter->account));
+    sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, lost);
+    meter->account = *account;
+    if (lost && !meter->scene->said_lost)
+        say("the kernel could not record some events of process %d, as when a map is full; "
+            "probe.lost counts them",
+            meter->subject.pid);
+    meter->scene->said_lost |= lost != 0;
+}
+
+/* NULL if nothing here knows the tally's hook. */
+static recorder recorder_of(struct meter *meter, const struct tally *tally,
+                            struct instance *instance)
+{
+    *instance = meter->instance;
+    if (tally->hook < HOOK_USDT)
+        return meter->image ? meter->image->runtime->record : NULL;
+    instance->layout = meter->scene->options;
+    return requests_record;
+}
+
+void meter_record(struct meter *meter, const struct tally *tally, double weight)
+{
+    struct instance instance;
+    recorder record = recorder_of(meter, tally, &instance);
+
+    if (record && !meter->sink.remarks.skips[tally->group])
+        ledger_record(&instance, record, tally, weight);
+    meter->changed = true;
+}
+
+void meter_preview(struct meter *meter, const struct tally *tally)
+{
+    struct instance instance;
+    recorder record = recorder_of(meter, tally, &instance);
+    struct stall stall;
+    struct error error;
+
+    if (record && ledger_preview(&instance, record, tally, &stall)) {
+        meter_announce(meter);
+        scene_check(meter->scene, outputs_stall(meter->scene->outputs, &stall, &error), &error);
+    }
+}
+
+/* Why a binding cannot give a metric that its plan has, or NULL. */
+static const char *obstacle(const struct meter *meter, const struct binding *binding, int metric)
+{
+    const struct plan *plan = &binding->image->plan;
+
+    if (plan->feeds[GROUP_SAMPLER][metric] && !meter->scene->options->cpu_share)
+        return "needs --cpu-share";
+    if (metric < METRIC_BUILTIN_COUNT && meter->sink.remarks.lacks[metric])
+        return meter->sink.remarks.lacks[metric];
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        if (plan->feeds[group][metric] && binding->failed[group] &&
+            !meter->sink.remarks.skips[group])
+            return binding->failed[group];
+    }
+    return plan->unavailable[metric];
+}
+
+static void find_sources(struct meter *meter, const binding_list *bindings)
+{
+    const char **reasons = meter->subject.unavailable;
+
+    for (int metric = 0; metric < catalogue_size(); metric++) {
+        bool is_requested = metric >= METRIC_BUILTIN_COUNT;
+
+        meter->source[metric] = NULL;
+        reasons[metric] = is_requested ? "the process has no such probe" : NULL;
+        vector_each(binding, bindings) {
+            const struct plan *plan = &binding->image->plan;
+
+            if (binding->mapped && binding->connected &&
+                (is_requested ? plan->source[metric] || plan->unavailable[metric]
+                              : binding->image == meter->image)) {
+                reasons[metric] = obstacle(meter, binding, metric);
+                meter->source[metric] = reasons[metric] ? NULL : plan->source[metric];
+            }
+        }
+    }
+    meter->source[METRIC_PROBE_HITS] = meter->source[METRIC_PROBE_LOST] =
+        meter->source[METRIC_PROBE_COST] = "jitstat";
+}
+
+static void mark_estimates(struct meter *meter, const struct binding *binding)
+{
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        const struct tap *tap = binding_tap(binding, group);
+
+        if (!tap || meter->sink.remarks.skips[group] || !tap_has_rested(tap, meter->reported))
+            continue;
+        for (int metric = 0; metric < METRIC_BUILTIN_COUNT; metric++) {
+            if (binding->image->plan.feeds[group][metric])
+                ledger_mark_estimated(&meter->sink, metric);
+        }
+    }
+}
+
+void meter_review(struct meter *meter, const binding_list *bindings)
+{
+    if (meter->changed) {
+        if (!meter->ended)
+            find_sources(meter, bindings);
+        for (int metric = 0; metric < catalogue_size(); metric++)
+            ledger_offer(&meter->sink, metric, meter->source[metric]);
+        memcpy(meter->subject.advice, meter->sink.remarks.advice, sizeof(meter->subject.advice));
+        memcpy(meter->subject.features, meter->sink.remarks.features,
+               sizeof(meter->subject.features));
+        meter->changed = false;
+    }
+    vector_each(binding, bindings)
+        mark_estimates(meter, binding);
+}
+
+void meter_announce(struct meter *meter)
+{
+    struct scene *scene = meter->scene;
+    struct error error;
+
+    if (meter->announced)
+        return;
+    meter->announced = true;
+    meter->subject.attached = clock_wall(meter->attached);
+    scene->announced++;
+    if (scene->outputs)
+        scene_check(scene, outputs_attach(scene->outputs, &meter->subject, &error), &error);
+}
+
+struct process_report meter_report(const struct meter *meter, struct values *total, uint64_t now)
+{
+    uint64_t end = meter->ended ?: now;
+
+    values_advance(total, &meter->sink.delta);
+    return (struct process_report){
+        .subject = &meter->subject,
+        .delta = &meter->sink.delta,
+        .total = total,
+        .findings = &meter->sink.findings,
+        .duration = end > meter->reported ? end - meter->reported : 0,
+        .total_duration = end > meter->attached ? end - meter->attached : 0,
+        .ended = meter->ended,
+    };
+}
+
+void meter_next_interval(struct meter *meter, uint64_t now)
+{
+    ledger_reset(&meter->sink);
+    meter->reported = now;
+}

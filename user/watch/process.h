@@ -1,0 +1,67 @@
+/* One life of a watched process: finds what it runs, and keeps it attached. */
+#pragma once
+
+#include <uthash.h>
+
+#include "watch/meter.h"
+
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_ENDED,    /* some of its tallies may still be in the kernel */
+    PROCESS_FINISHED, /* only its last report is left */
+};
+
+struct process {
+    struct scene *scene;
+    uint32_t life;
+    pid_t pid;
+    enum process_state state;
+    binding_list bindings;
+    struct meter *meter; /* NULL while it has nothing to measure, like a shell */
+    struct credit credit;
+
+    bool has_history;    /* what it maps now has been running unwatched */
+    bool borrows_memory; /* its parent's, so its counters are not its own */
+    bool replaced;       /* it ended by exec */
+    bool look_again;
+    bool refused;
+    bool missed;   /* it has left the kernel's map, perhaps without notice */
+    uint64_t born; /* as far as the watch goes */
+    uint64_t ended;
+    struct account account; /* at its end */
+    uint64_t environ;
+    uint64_t size;     /* of its address space, when its mappings were last read */
+    uint64_t cpu_time; /* when it was last attended to */
+    struct event *timer;
+    UT_hash_handle hh;
+};
+
+struct process *process_new(struct scene *scene, uint32_t life, pid_t pid);
+void process_free(struct process *process);
+
+/* Finds the images that it maps. Those of all processes should be known before any is attached. */
+int process_look(struct process *process, struct error *error);
+/* Plans and attaches what has been found. */
+int process_attach(struct process *process, struct error *error);
+/* One of those two, for a process that is one of many: its first failure is only said. */
+void process_try(struct process *process, int (*step)(struct process *, struct error *));
+/* Attaches to a program that the process is about to run. */
+void process_expect(struct process *process, const char *path);
+
+/* It began under watch. `parent` is NULL if that is not known. */
+void process_forked(struct process *process, const struct process *parent);
+void process_execed(struct process *process, struct process *before, bool keeps_links);
+
+/* Whether its meter wants a tally from a link of `image`, or from the sampler if that is NULL. */
+bool process_accepts(struct process *process, struct image *image, uint8_t hook);
+/* Brings its counters and mappings up to date, if it has run or `always`. */
+void process_attend(struct process *process, bool always);
+void process_announce(struct process *process);
+/* `account` is NULL if it is not known. */
+void process_end(struct process *process, const struct account *account, uint64_t time);
+/* Takes its last figures, just after a drain, because jitstat is ending. */
+void process_leave(struct process *process);
+/* After its last tallies. */
+void process_finish(struct process *process);
+
+bool process_has_runtime(const struct process *process);
