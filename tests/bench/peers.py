@@ -1,0 +1,30 @@
+"""bpftrace, doing the job that jitstat does."""
+import signal
+
+from harness import Child
+
+
+class Bpftrace(Child):
+    """Entering `with` waits until its probes are live."""
+
+    def __init__(self, pid, program):
+        # An interval probe first fires once all are attached, which BEGIN does not wait for.
+        live = 'interval:ms:1 /!@live/ { @live = 1; printf("live\\n"); }'
+        super().__init__("bpftrace", "-B", "line", "-p", pid, "-e", f"{program} {live}")
+
+    def __enter__(self):
+        while self.line() != "live":
+            pass
+        return self
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        lines = self.rest()
+        assert self.wait() == 0, self.stderr
+        return lines
+
+
+def span(begin, end, name):
+    """A program that keeps a histogram of the time between two probes."""
+    return (f"{begin} {{ @{name}_start[tid] = nsecs; }} {end} /@{name}_start[tid]/ "
+            f"{{ @{name} = hist(nsecs - @{name}_start[tid]); delete(@{name}_start[tid]); }} ")
