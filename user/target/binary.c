@@ -100,7 +100,11 @@ static int read_headers(struct binary *binary, struct error *error)
         return fail(error, ENOEXEC, "%s has over %d segments or %d sections", binary->path,
                     SEGMENTS_MAX, SECTIONS_MAX);
 
+    /* The kernel would put a file-wide probe's breakpoints into libelf's private mapping too. */
     binary->image = elf_rawfile(binary->elf, &binary->size);
+    if (!binary->image || mmap(binary->image, binary->size, PROT_READ, MAP_SHARED | MAP_FIXED,
+                               binary->fd, 0) == MAP_FAILED)
+        return fail(error, ENOEXEC, "%s cannot be mapped: %s", binary->path, strerror(errno));
     for (int i = 0; i < header.e_phnum; i++) {
         GElf_Phdr segment;
 
