@@ -188,28 +188,19 @@ static size_t list_interpreters(struct memory *memory, const struct counters_lay
     return INTERPRETERS_MAX + 1;
 }
 
-/*
- * Appends the subinterpreters to the main one in `now`. One may be freed while it is being read,
- * so nothing is believed unless the list is the same afterwards. Returns how many there are in all.
- */
+/* Appends the subinterpreters to the main one in `now`. Returns how many there are, as above. */
 static size_t read_subinterpreters(struct memory *memory, const struct counters_layout *layout,
                                    struct interpreter *now)
 {
-    uint64_t before[INTERPRETERS_MAX];
-    uint64_t after[INTERPRETERS_MAX];
-    size_t count = list_interpreters(memory, layout, before);
+    uint64_t list[INTERPRETERS_MAX];
+    size_t count = list_interpreters(memory, layout, list);
 
-    if (count <= 1 || count > INTERPRETERS_MAX)
-        return count;
-    for (size_t i = 1; i < count; i++) {
-        now[i].stats = before[i - 1] + (now[0].stats - before[count - 1]);
+    for (size_t i = 1; i < count && count <= INTERPRETERS_MAX; i++) {
+        now[i].stats = list[i - 1] + (now[0].stats - list[count - 1]);
         if (read_counts(memory, layout, &now[i]) != READ_DONE)
             return 0;
     }
-    return list_interpreters(memory, layout, after) == count &&
-                   memcmp(before, after, count * sizeof(*before)) == 0
-               ? count
-               : 0;
+    return count;
 }
 
 /* Whether one interpreter can have had both counts in turn, or another has taken its place. */
