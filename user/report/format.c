@@ -27,22 +27,22 @@ __attribute__((format(printf, 2, 3))) static struct formatted marked(bool estima
     return result;
 }
 
-/* 1.2k, 12k, 123k, 1.2M and so on. */
-static struct formatted shortened(uint64_t amount, const char *unit, bool estimated)
+/* 1.2k, 123k, 1.2M and so on, with a decimal while the number is below `fine`. */
+static struct formatted shortened(double amount, double fine, const char *unit, bool estimated)
 {
     const char *prefix = "kMGTPE";
-    double scaled = (double)amount / 1000;
+    double scaled = amount / 1000;
 
-    for (; scaled >= 999.5; prefix++)
+    for (; scaled >= 999.5 && prefix[1]; prefix++)
         scaled /= 1000;
-    return marked(estimated, "%.*f%c%s", scaled < (*unit ? 99.95 : 9.95), scaled, *prefix, unit);
+    return marked(estimated, "%.*f%c%s", scaled < fine - 0.05, scaled, *prefix, unit);
 }
 
 struct formatted format_count(uint64_t count, bool estimated)
 {
     if (count < (estimated ? 1000 : 10000))
         return marked(estimated, "%" PRIu64, count);
-    return shortened(count, "", estimated);
+    return shortened((double)count, 10, "", estimated);
 }
 
 struct formatted format_exact(uint64_t count, bool estimated)
@@ -89,7 +89,7 @@ struct formatted format_bytes(uint64_t bytes, bool estimated)
 {
     if (bytes < 1000)
         return marked(estimated, "%" PRIu64 "B", bytes);
-    return shortened(bytes, "B", estimated);
+    return shortened((double)bytes, 100, "B", estimated);
 }
 
 struct formatted format_percent(uint64_t part, uint64_t whole, bool estimated)
@@ -116,7 +116,7 @@ static struct formatted with_unit(int metric, double value, bool estimated)
     case UNIT_PERCENT:
         return marked(estimated, "%.1f%%", value);
     case UNIT_MB_PER_SECOND:
-        return marked(estimated, "%.*fMB/s", value < 99.95, value);
+        return shortened(value * 1e6, 10, "B/s", estimated);
     default:
         return marked(estimated, "%.2f", value);
     }

@@ -146,6 +146,8 @@ struct formatted figure_text(const struct figure *figure, const struct column *c
         return format_duration(figure->amount, figure->estimated);
     case SHOW_SHARE:
     case SHOW_RATIO:
+        if (!figure->beside)
+            return (struct formatted){"-"};
         return format_percent(figure->amount, figure->beside, figure->estimated);
     default:
         return format_count(figure->amount, figure->estimated);

@@ -127,7 +127,6 @@ void digest_print(const struct digest *digest, const struct page *page, const ch
     print_advice(digest, page);
 
     totals_print(page, &digest->values);
-    timers_print(page, &digest->values);
     histograms_print(page, &digest->values);
     exits_print(page, &digest->values);
     for (enum ranking ranking = 0; ranking < RANKING_COUNT; ranking++)

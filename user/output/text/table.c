@@ -231,6 +231,16 @@ static int table_report(void *self, const struct report *report, struct error *e
     return 0;
 }
 
+/* The slow log pushes the header up the screen too. */
+static int table_stall(void *self, const struct stall *stall, struct error *error)
+{
+    struct table *table = self;
+
+    (void)error;
+    table->lines += table->lines && stall->duration >= table->options->slow;
+    return 0;
+}
+
 /* The summary is about to come between the header and the rows. */
 static int table_totals(void *self, const struct report *report, struct error *error)
 {
@@ -269,6 +279,7 @@ const struct output_ops table_output = {
     .open = table_open,
     .attach = table_attach,
     .report = table_report,
+    .stall = table_stall,
     .totals = table_totals,
     .close = table_close,
 };

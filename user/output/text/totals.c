@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "bucket.h"
-#include "output/wrap.h"
 #include "report/amount.h"
 #include "report/format.h"
 
 #define NAME_WIDTH 28
+#define TOTAL_WIDTH 44
 #define LABELS_SHOWN 8
 #define EXITS_SHOWN 20
 #define HISTOGRAM_ROWS 12
@@ -49,52 +49,36 @@ void section_print(const struct page *page, const char *heading)
     fputc('\n', page->out);
 }
 
-static void print_total(FILE *out, const struct values *values, int metric, const struct cell *sum)
+/* Returns the columns taken. A label that is only a number, such as a tier, says what it is. */
+static int print_name(FILE *out, int metric, const char *label)
 {
-    const char *name = catalogue_get(metric)->name;
-    int name_width = (int)strlen(name);
-    int column = fprintf(out, "  %s %*s", name, name_width < 40 ? 40 - name_width : 0,
-                         format_cell(metric, sum).text);
-    struct ranked ranked = rank_series(values, metric, false);
-    struct sentence sentence;
-    FILE *text = sentence_begin(&sentence);
+    const struct metric *declared = catalogue_get(metric);
 
-    /* The exits have a part of their own. */
-    for (size_t i = 0; metric != METRIC_JIT_EXITS && i < ranked.series.count; i++) {
-        const struct series *series = &ranked.series.items[i];
-
-        if (i == LABELS_SHOWN) {
-            fprintf(text, ", %zu more", ranked.series.count - i);
-            break;
-        }
-        fprintf(text, "%s%s %s", i ? ", " : "", series->label,
-                format_cell(metric, &series->cell).text);
-    }
-    sentence_end(&sentence, out, column, 45);
-    vector_free(&ranked.series);
+    if (!label)
+        return fprintf(out, "  %s", declared->name);
+    if (label[strspn(label, "0123456789")] || !declared->label)
+        return fprintf(out, "    %s", label);
+    return fprintf(out, "    %s %s", declared->label, label);
 }
 
-void totals_print(const struct page *page, const struct values *values)
+static void print_total(FILE *out, int metric, const char *label, const struct cell *cell)
 {
-    section_print(page, "Totals");
-    for (int metric = 0; metric < catalogue_size(); metric++) {
-        struct cell sum;
+    int column = print_name(out, metric, label);
 
-        if (catalogue_get(metric)->kind == KIND_TIMER || !values_sum(values, metric, &sum))
-            continue;
-        print_total(page->out, values, metric, &sum);
-        cell_free(&sum);
-    }
+    fprintf(out, " %*s\n", column < TOTAL_WIDTH ? TOTAL_WIDTH - column - 1 : 0,
+            format_cell(metric, cell).text);
 }
 
-static void print_timer(FILE *out, int indent, const char *name, int metric,
-                        const struct cell *cell)
+static void print_timer(FILE *out, int metric, const char *label, const struct cell *cell)
 {
-    int column = fprintf(out, "%*s%-*s", indent, "", NAME_WIDTH - indent, name);
+    int column = print_name(out, metric, label);
 
-    if (column > NAME_WIDTH)
-        fprintf(out, "\n%*s", NAME_WIDTH, "");
-    fprintf(out, " %6s", format_count(cell->count, cell->estimated).text);
+    if (column > NAME_WIDTH) {
+        fputc('\n', out);
+        column = 0;
+    }
+    fprintf(out, "%*s %6s", NAME_WIDTH - column, "",
+            format_count(cell->count, cell->estimated).text);
     if (cell->count) {
         const uint64_t amounts[] = {cell->sum / cell->count, cell_quantile(cell, 0.5),
                                     cell_quantile(cell, 0.99), cell->max};
@@ -107,30 +91,44 @@ static void print_timer(FILE *out, int indent, const char *name, int metric,
     fputc('\n', out);
 }
 
-void timers_print(const struct page *page, const struct values *values)
+/* Prints the timers or else all other metrics, each followed by its largest labels. */
+static void print_metrics(const struct page *page, const struct values *values, bool timers,
+                          const char *heading)
 {
-    auto_free char *heading = alloc_format("%-*s %6s %8s %8s %8s %8s %8s", NAME_WIDTH, "Timers",
-                                           "count", "sum", "mean", "p50", "p99", "max");
-    bool begun = false;
+    __auto_type print = timers ? print_timer : print_total;
 
     for (int metric = 0; metric < catalogue_size(); metric++) {
         struct cell sum;
 
-        if (catalogue_get(metric)->kind != KIND_TIMER || !values_sum(values, metric, &sum))
+        if ((catalogue_get(metric)->kind == KIND_TIMER) != timers ||
+            !values_sum(values, metric, &sum))
             continue;
-        if (!begun)
+        if (heading)
             section_print(page, heading);
-        begun = true;
-        print_timer(page->out, 2, catalogue_get(metric)->name, metric, &sum);
+        heading = NULL;
+        print(page->out, metric, NULL, &sum);
         cell_free(&sum);
+        /* The exits have a part of their own. */
+        if (metric == METRIC_JIT_EXITS)
+            continue;
 
         struct ranked ranked = rank_series(values, metric, false);
 
         for (size_t i = 0; i < ranked.series.count && i < LABELS_SHOWN; i++)
-            print_timer(page->out, 4, ranked.series.items[i].label, metric,
-                        &ranked.series.items[i].cell);
+            print(page->out, metric, ranked.series.items[i].label, &ranked.series.items[i].cell);
+        if (ranked.series.count > LABELS_SHOWN)
+            fprintf(page->out, "    and %zu more\n", ranked.series.count - LABELS_SHOWN);
         vector_free(&ranked.series);
     }
+}
+
+void totals_print(const struct page *page, const struct values *values)
+{
+    auto_free char *heading = alloc_format("%-*s %6s %8s %8s %8s %8s %8s", NAME_WIDTH, "Timers",
+                                           "count", "sum", "mean", "p50", "p99", "max");
+
+    print_metrics(page, values, false, "Totals");
+    print_metrics(page, values, true, heading);
 }
 
 static struct formatted edge_text(int metric, uint32_t next_bucket)

@@ -6,9 +6,8 @@
 /* Begins a part of the summary, after an empty line. */
 void section_print(const struct page *page, const char *heading);
 
-/* Counters, gauges and ratios, with their largest labels. */
+/* Every metric, with its largest labels. */
 void totals_print(const struct page *page, const struct values *values);
-void timers_print(const struct page *page, const struct values *values);
 void histograms_print(const struct page *page, const struct values *values);
 /* The most frequent exits with their shares, and their total. */
 void exits_print(const struct page *page, const struct values *values);
