@@ -13,11 +13,10 @@ from receivers import Otlp, StatsD, certificate, get, own_network  # noqa: E402
 
 STARTS = 9
 INTERVALS = 100
-OTLP = ["--otlp", "http://127.0.0.1:4318"]
 EXPORTERS = {
     "none": [],
     "`--listen`, scraped each interval": ["--listen", ":9464"],
-    "`--otlp`": OTLP,
+    "`--otlp`": ["--otlp", Otlp.URL],
     "`--dogstatsd`": ["--dogstatsd", "127.0.0.1:8125"],
     "`--statsd`": ["--statsd", "127.0.0.1:8125"],
 }

@@ -10,6 +10,7 @@ from harness import WORKLOADS, Workload
 from runtimes import conda
 
 COLLECTIONS = "jitstat_gc_collections_total"
+DELTA = {"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "Delta"}
 PAGE = "http://127.0.0.1:9464/metrics"
 
 

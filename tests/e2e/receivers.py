@@ -135,8 +135,7 @@ class Prometheus(Server):
         (directory / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
         super().__init__(debian() / "usr/bin/prometheus", "--web.listen-address=127.0.0.1:9090",
                          f"--config.file={directory}/prometheus.yml",
-                         f"--storage.tsdb.path={directory}/prometheus",
-                         "--scrape.discovery-reload-interval=100ms")
+                         f"--storage.tsdb.path={directory}/prometheus")
 
     def is_ready(self):
         return get(f"{self.URL}/-/ready")
@@ -260,6 +259,8 @@ class OtlpHandler(http.server.BaseHTTPRequestHandler):
 
 class Otlp(http.server.ThreadingHTTPServer):
     """Calls each function of `script` on a request's handler in turn, and then accepts all."""
+
+    URL = "http://127.0.0.1:4318"
 
     def __init__(self, *script, host="127.0.0.1", tls=None):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

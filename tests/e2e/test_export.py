@@ -3,10 +3,13 @@ import contextlib
 import json
 import math
 import re
+import secrets
+import uuid
+from pathlib import Path
 
 import pytest
 
-from exporting import COLLECTIONS, PAGE, Ruby, memory, page_sum, ruby_command, ticks
+from exporting import COLLECTIONS, DELTA, PAGE, Ruby, memory, page_sum, ruby_command, ticks
 from exporting import network, shop  # noqa: F401
 from harness import RELEASE, ROOT, WORKLOADS, Child, Jitstat, Workload, eventually
 from receivers import Otlp, Prometheus, StatsD, VictoriaMetrics, check, debian, get, metrics, total
@@ -29,16 +32,19 @@ def dashboard_queries():
             for query in queries]
 
 
+def java_command(directory):
+    check("javac", "-d", directory, WORKLOADS / "jvm/Service.java")
+    return "java", "-XX:+UseSerialGC", "-Xmn64m", "-cp", directory, "Service"
+
+
 def test_every_server_has_each_runtimes_own_count(tmp_path, ruby):
-    check("javac", "-d", tmp_path, WORKLOADS / "jvm/Service.java")
-    with (Workload("java", "-XX:+UseSerialGC", "-Xmn64m", "-cp", tmp_path, "Service",
-                   env={"DD_SERVICE": "search"}) as java,
+    with (Prometheus(tmp_path, "127.0.0.1:9464") as prometheus,
+          Workload(*java_command(tmp_path), env={"DD_SERVICE": "search"}) as java,
           VictoriaMetrics(tmp_path) as victoria,
           StatsD(tmp_path) as plain, StatsD(tmp_path, 8135) as tagged,
           Jitstat("-i", "100ms", "--listen", ":9464", "--otlp", victoria.OTLP,
                   "--statsd", "127.0.0.1:8125", "--dogstatsd", "udp://127.0.0.1:8135",
-                  ruby.pid, java.pid, attaches=2) as jitstat,
-          Prometheus(tmp_path, "127.0.0.1:9464") as prometheus):
+                  ruby.pid, java.pid, attaches=2) as jitstat):
         eventually(lambda: prometheus.query("jitstat_watch_processes"))
         ruby.run("jit 1000")
         after = java.ask("work 2")
@@ -107,7 +113,7 @@ def test_receivers_that_stop_for_ten_intervals_end_with_the_right_totals(tmp_pat
 def test_text_from_a_target_stays_text_and_its_secrets_stay_home(tmp_path):
     with (Ruby(OTEL_SERVICE_NAME='a"} 1\n\\|c,#x:\udcff\x1b[2Jé', TOKEN="hunter2") as target,
           Otlp() as otlp, StatsD(tmp_path) as plain, StatsD(tmp_path, 8135) as tagged,
-          Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", "http://127.0.0.1:4318", "--statsd",
+          Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", Otlp.URL, "--statsd",
                   "127.0.0.1:8125", "--dogstatsd", "127.0.0.1:8135", target.pid) as jitstat):
         target.run("jit 1000")
         own = target.run("gc 3")
@@ -125,29 +131,63 @@ def test_text_from_a_target_stays_text_and_its_secrets_stay_home(tmp_path):
         assert not re.search(r"hunter2|exported\.rb|over\?", str(sent))
 
 
-@pytest.mark.parametrize("arguments", [[], ["--per-process"]], ids=["per-service", "per-process"])
-def test_a_thousand_short_lived_workers(ruby, arguments):
+def test_a_thousand_short_lived_workers(ruby):
+    def scrape(port):
+        page = get(f"http://127.0.0.1:{port}/metrics")
+        counts[port].append(page_sum(page, COLLECTIONS))
+        return counts[port][-1] == own and page
+
     with (Otlp() as otlp,
-          Jitstat("-i", "100ms", "--listen", ":9464", "--otlp", "http://127.0.0.1:4318", *arguments,
-                  ruby.pid, program=RELEASE,
-                  env={"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "delta"}) as jitstat):
-        counts, series, sizes = [], [], []
-
-        def scrape():
-            page = get(PAGE)
-            counts.append(page_sum(page, COLLECTIONS))
-            return counts[-1] == own and page
-
+          Jitstat("-i", "200ms", "--listen", ":9464", ruby.pid, program=RELEASE) as summed,
+          Jitstat("-i", "200ms", "--listen", ":9465", "--per-process", "--otlp", Otlp.URL, ruby.pid,
+                  program=RELEASE, env=DELTA) as apart):
+        jitstats = {9464: summed, 9465: apart}
+        counts, series, sizes = ({port: [] for port in jitstats} for _ in range(3))
         for _ in range(5):
             own = ruby.run("workers 200")
-            series.append(eventually(scrape).count("\n"))
-            sizes.append(memory(jitstat.pid, "RssAnon"))
-        jitstat.stop()
+            for port, jitstat in jitstats.items():
+                series[port].append(eventually(lambda: scrape(port)).count("\n"))
+                sizes[port].append(memory(jitstat.pid, "RssAnon"))
+        apart.stop()
 
     assert own == 1000 == total(otlp.accepted)
-    assert counts == sorted(counts)
-    assert series[-1] == series[1]
-    assert sizes[-1] < sizes[1] + 4e6
+    for port in jitstats:
+        assert counts[port] == sorted(counts[port])
+        # A cause, or the mark of an estimate, may still turn up late.
+        assert series[port][-1] < series[port][1] + 20
+        assert sizes[port][-1] < sizes[port][1] + 4e6
+
+
+@pytest.fixture
+def pod():
+    """A cgroup inside ours, named as the kubelet names a container's."""
+    mount = check("findmnt", "-nft", "cgroup2", "-o", "TARGET").strip()
+    ours = re.search(r"^0::(.*)", Path("/proc/self/cgroup").read_text(), re.M)[1]
+    uid, container = str(uuid.uuid4()), secrets.token_hex(32)
+    group = Path(f"{mount}{ours}/kubepods-burstable-pod{uid.replace('-', '_')}.slice",
+                 f"cri-containerd-{container}.scope")
+    group.mkdir(parents=True)
+    yield uid, container, ["sh", "-ec", f'echo $$ >{group}/cgroup.procs; exec "$@"', "-"]
+    group.rmdir()
+    group.parent.rmdir()
+
+
+def test_exports_carry_the_container_and_the_pod(tmp_path, pod):
+    uid, container, inside = pod
+    with (Ruby(inside) as target, Otlp() as otlp, StatsD(tmp_path) as statsd,
+          Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", Otlp.URL,
+                  "--dogstatsd", "127.0.0.1:8125", target.pid) as jitstat):
+        own = target.run("gc 3")
+        labels = f'service="ruby",runtime="ruby",container_id="{container}",pod_uid="{uid}"'
+        eventually(lambda: f'{COLLECTIONS}{{{labels},kind="young"}} {own}\n' in get(PAGE))
+        jitstat.stop()
+        statsd.read()
+
+    [(resource, _)] = metrics(otlp.posts[-1:], "jitstat.gc.collections")
+    assert (resource["container.id"], resource["k8s.pod.uid"]) == (container, uid)
+    # This server knows no |c: field, and runs it into the last tag.
+    assert statsd.sum(f"jitstat.gc.collections;service=ruby;runtime=ruby;container_id={container};"
+                      f"pod_uid={uid};kind=youngc{container}") == own
 
 
 class Host(Child):
@@ -202,7 +242,7 @@ def test_two_hosts_sum_in_one_prometheus(tmp_path):
 
 def test_without_tls_openssl_is_not_loaded_and_memory_is_an_eighth_of_bpftraces(tmp_path, ruby):
     with (Otlp() as otlp, StatsD(tmp_path),
-          Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", "http://127.0.0.1:4318", "--statsd",
+          Jitstat("-i", "50ms", "--listen", ":9464", "--otlp", Otlp.URL, "--statsd",
                   "127.0.0.1:8125", "--dogstatsd", "127.0.0.1:8125", ruby.pid,
                   program=RELEASE) as jitstat):
         own = ruby.run("gc 20")

@@ -6,13 +6,10 @@ import time
 
 import pytest
 
-from exporting import memory, ticks
+from exporting import DELTA, memory, ticks
 from exporting import network, shop  # noqa: F401
 from harness import RELEASE, Jitstat, eventually, run
 from receivers import Otlp, attributes, certificate, metrics, otlp, own_resolver, total
-
-URL = "http://127.0.0.1:4318"
-DELTA = {"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": "Delta"}
 
 
 def assert_contiguous(posts):
@@ -93,7 +90,7 @@ def test_deltas_wait_for_a_receiver_that_is_away_or_busy(ruby):
         handler.answer(429, Retry_After=email.utils.formatdate(time.time() + 2, usegmt=True))
 
     with Jitstat("-i", "20ms", ruby.pid, "--otlp", env={
-            **DELTA, "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"{URL}/as/is"}) as jitstat:
+            **DELTA, "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"{Otlp.URL}/as/is"}) as jitstat:
         ruby.run("gc 3")
         eventually(lambda: "cannot send to 127.0.0.1:4318" in jitstat.stderr)
         ticks(jitstat, 10)
@@ -143,7 +140,7 @@ def hang_up(handler):
 ], ids=["hang", "hang-up", "nonsense", "headers", "body", "chunk", "garbage"])
 def test_a_lying_receiver_loses_and_repeats_nothing(ruby, misbehave, accepts):
     with (Otlp(misbehave) as receiver,
-          Jitstat("--otlp", URL, "-i", "20ms", ruby.pid,
+          Jitstat("--otlp", Otlp.URL, "-i", "20ms", ruby.pid,
                   env={**DELTA, "OTEL_EXPORTER_OTLP_TIMEOUT": "500"}) as jitstat):
         own = ruby.run("gc 5")
         eventually(lambda: receiver.accepted)
@@ -185,7 +182,7 @@ def test_silent_peers_stop_neither_reports_nor_the_exit_and_memory_is_steady(tmp
     with (socket.socket(type=socket.SOCK_DGRAM) as resolver,
           socket.create_server(("127.0.0.1", 4318))):
         resolver.bind(("127.0.0.1", 53))
-        with Jitstat("--otlp", URL, "--statsd", "slow.test:8125", "-i", "10ms", ruby.pid,
+        with Jitstat("--otlp", Otlp.URL, "--statsd", "slow.test:8125", "-i", "10ms", ruby.pid,
                      prefix=own_resolver(tmp_path), program=RELEASE,
                      env={**DELTA, "OTEL_EXPORTER_OTLP_TIMEOUT": "3600000"}) as jitstat:
             ruby.run("gc 20")

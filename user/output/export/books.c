@@ -127,11 +127,8 @@ static void add_process(struct account *account, const struct process_report *pr
 void books_add(struct books *books, const struct report *report)
 {
     books->time = report->time;
-    for (size_t i = 0; i < report->count; i++) {
-        const struct process_report *process = &report->processes[i];
-
+    report_each(process, report)
         add_process(account_of(books, process), process, !process->ended || report->last);
-    }
 
     books->ended = 0;
     for (struct account *account = books->accounts; account; account = account->hh.next) {

@@ -9,5 +9,5 @@
 
 struct event_base;
 
-/* Runs the loop until done(self), for at most FLUSH_LIMIT. */
+/* Runs the loop until done(self). That moves every exporter on, so all share one FLUSH_LIMIT. */
 void flush_until(struct event_base *loop, bool (*done)(const void *self), const void *self);

@@ -154,8 +154,8 @@ static int statsd_report(void *context, const struct report *report, struct erro
     (void)error;
     /* These are levels, so none is owed to a receiver that is behind. */
     if (self->lines.tagged && self->books.options->datadog_names && !outbox_first(&self->outbox)) {
-        for (size_t i = 0; i < report->count; i++)
-            ddtrace_write(&self->lines, &self->books, &report->processes[i]);
+        report_each(process, report)
+            ddtrace_write(&self->lines, &self->books, process);
     }
     books_add(&self->books, report);
     self->unsent = true;
