@@ -2,10 +2,12 @@
 
 #include <event2/event.h>
 #include <event2/http.h>
+#include <nss.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -70,12 +72,21 @@ static void take_family(struct addresses *addresses, const struct addrinfo *list
     }
 }
 
+/* A static program has no loader, and must not take in the modules of another C library. */
+static void choose_sources(void)
+{
+    if (!getauxval(AT_BASE))
+        __nss_configure_lookup("hosts", "files dns");
+}
+
 void endpoint_resolve(const struct endpoint *endpoint, int flags, struct addresses *addresses)
 {
+    static pthread_once_t chosen = PTHREAD_ONCE_INIT;
     struct addrinfo hints = {.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     struct addrinfo *list;
     char port[16];
 
+    pthread_once(&chosen, choose_sources);
     snprintf(port, sizeof(port), "%d", endpoint->port);
     memset(addresses, 0, sizeof(*addresses));
     addresses->failure = getaddrinfo(endpoint->host, port, &hints, &list);

@@ -17,6 +17,7 @@ OTLP := $(BUILD)/generated/otlp.pb-c
 GENERATED += $(OTLP).h
 OBJECTS += $(BUILD)/obj/$(OTLP).o
 SANITIZED += $(BUILD)/sanitized/$(OTLP).o
+$(BUILD)/static/jitstat: $(BUILD)/obj/$(OTLP).o
 
 $(OTLP).c $(OTLP).h &: user/output/export/otlp/otlp.proto
 	@mkdir -p $(@D)
