@@ -46,12 +46,14 @@ void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_lay
     layout->has_compile_times = find_job_times(v8, V8_TURBOFAN_STATS, &turbofan) &&
                                 (!has_maglev || find_job_times(v8, V8_MAGLEV_STATS, &maglev));
 
-    /* A total that lacked a tier would be wrong, so it is all of them or none. */
-    bool probed =
-        node_probe(plan, v8, V8_SPARKPLUG_GENERATE, jit_site(SITE_BEGIN, HOOK_SPARKPLUG)) &&
-        node_probe(plan, v8, V8_SPARKPLUG_BUILD, jit_site(SITE_END, HOOK_SPARKPLUG)) &&
-        (!has_maglev || node_probe(plan, v8, V8_MAGLEV_STATS, maglev)) &&
-        node_probe(plan, v8, V8_TURBOFAN_STATS, turbofan);
+    /*
+     * A total that lacked a tier would be wrong, so it is all of them or none. Sparkplug's own
+     * destructor is inlined, but frees an assembler, which ends no span for the other compilers.
+     */
+    bool probed = node_probe(plan, v8, V8_SPARKPLUG_NEW, jit_site(SITE_BEGIN, HOOK_SPARKPLUG)) &&
+                  node_probe(plan, v8, V8_ASSEMBLER_FREE, jit_site(SITE_END, HOOK_SPARKPLUG)) &&
+                  (!has_maglev || node_probe(plan, v8, V8_MAGLEV_STATS, maglev)) &&
+                  node_probe(plan, v8, V8_TURBOFAN_STATS, turbofan);
 
     for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
         if (!probed)
@@ -61,7 +63,7 @@ void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_lay
         else
             plan_probes_give(
                 plan, GROUP_JIT, metrics[i],
-                "BaselineCompiler::GenerateCode, and each job's RecordCompilationStats");
+                "the life of a BaselineCompiler, and each job's RecordCompilationStats");
     }
     if (!probed) {
         plan_drop_hook(plan, HOOK_SPARKPLUG);

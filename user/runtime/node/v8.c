@@ -18,8 +18,8 @@ static const char *const names[V8_FUNCTION_COUNT] = {
     [V8_MARKING_STEP] = INTERNAL "18IncrementalMarking4StepE*",
     [V8_ADD_MARKING_STEP] = INTERNAL "8GCTracer25AddIncrementalMarkingStepE*",
 
-    [V8_SPARKPLUG_GENERATE] = INTERNAL "8baseline16BaselineCompiler12GenerateCodeE*",
-    [V8_SPARKPLUG_BUILD] = INTERNAL "8baseline16BaselineCompiler5BuildE*",
+    [V8_SPARKPLUG_NEW] = INTERNAL "8baseline16BaselineCompilerC1E*",
+    [V8_ASSEMBLER_FREE] = INTERNAL "13AssemblerBaseD2Ev",
     [V8_MAGLEV_JOB] = INTERNAL "6maglev20MaglevCompilationJob14ExecuteJobImplE*",
     [V8_MAGLEV_STATS] = INTERNAL_CONST "6maglev20MaglevCompilationJob22RecordCompilationStatsE*",
     [V8_TURBOFAN_STATS] = INTERNAL_CONST "22TurbofanCompilationJob22RecordCompilationStatsE*",
