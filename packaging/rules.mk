@@ -36,7 +36,10 @@ $(BUILD)/static/zydis.s: packaging/static/relink $(ZYDIS_LIBRARY)
 	@mkdir -p $(@D)
 	$^ >$@
 
-$(BUILD)/static/jitstat: $(OBJECTS) $(BUILD)/static/zydis.s packaging/static/relink.ld
+# Expanded late, since rules that are read after these add objects.
+.SECONDEXPANSION:
+$(BUILD)/static/jitstat: $$(OBJECTS) $(BUILD)/obj/packaging/static/names.o \
+		$(BUILD)/static/zydis.s packaging/static/relink.ld
 	$(CC) -static-pie -s $(CFLAGS) $(LDFLAGS) $(filter-out %.ld,$^) \
 		-Wl,-T,$(filter %.ld,$^),-z,relro,-z,now,--gc-sections \
 		$(shell pkg-config --static --libs $(PACKAGES)) -lm -pthread -o $@

@@ -6,7 +6,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(sort $(shell find tests/unit
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,\
 	$(shell find tests/unit -name '*.c' ! -name 'test_*'))
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/native/*.c))
-C_FILES := $(sort $(shell find bpf include user tests -name '*.[ch]'))
+C_FILES := $(sort $(shell find bpf include packaging user tests -name '*.[ch]'))
 TIDIED := $(SOURCES:%=$(BUILD)/tidy/%.ok)
 
 .PHONY: test test-programs test-unit test-e2e demo bench lint format

@@ -97,7 +97,7 @@ static void man_options(void)
 
 static void shell_commands(void)
 {
-    printf("    local commands='");
+    printf("    local subcommands='");
     for (unsigned command = 0; command < command_word_count; command++) {
         if (command_words[command])
             printf("%s ", command_words[command]);

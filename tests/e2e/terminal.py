@@ -35,6 +35,7 @@ class Terminal:
         self.tmux("send-keys", "-l", "--", text)
 
     def run(self, command):
+        self.shows(r"^\$\n*\Z")
         self.type(command)
         self.press("Enter")
 

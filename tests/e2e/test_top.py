@@ -67,7 +67,7 @@ def test_details_hold_every_pause_the_exits_and_the_slow_events(yjit):
         yjit.ask("stall 300000")
         yjit.ask("collect 4")
         yjit.ask("overflow 50")
-        terminal.shows(r" 50 opt_mult$")
+        terminal.shows(r" 50 opt_plus$")
         terminal.shows(r"^\d\d:\d\d:\d\d\.\d{3} +[\d.]+m?s  gc\.pause +full")
 
         screen = terminal.text

@@ -22,6 +22,7 @@ RUBY = "def f(x) = x * 2; 99.times { f(1) }; f(1.5); GC.start; puts '{}'; $stdou
 PYTHON = "import gc; gc.collect(); print('{}', flush=True); input()"
 NODE = "console.log('{}'); process.stdin.resume()"
 JAVA = ROOT / "tests/fuzz/Idle.java"
+CGROUP = b"0::/kubepods-pod12345678_1234_1234_1234_123456789abc.slice/crio-" + b"0f" * 32
 
 RUNTIMES = {
     "ruby-debian": lambda: ["/usr/bin/ruby", "-e", RUBY],
@@ -44,6 +45,8 @@ def targets():
     library = (BUILD / "seed.so").read_bytes()
     yield "elf", [library], None
     yield "code", [library[at:at + 64] for at in range(0, len(library), 16)], None
+    texts = [Path("/proc/self", name).read_bytes()[:1024] for name in ["stat", "maps", "cgroup"]]
+    yield "proc", [*texts, CGROUP], None
     for name, command in RUNTIMES.items():
         yield f"plan-{name}", noise(16, 64, 256, 1024, 4096), command
         yield f"sample-{name}", noise(16, 64, 256, 1024), command

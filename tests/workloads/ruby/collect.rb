@@ -10,7 +10,7 @@ def collect(times)
   times.times { GC.start(full_mark: false) }
 end
 
-def scale(number) = number * 3
+def grow(number) = number + 3
 
 GC.start
 GC.disable
@@ -25,8 +25,8 @@ $stdin.each_line do |line|
     GC.start
     objects.clear
   when "overflow"
-    100.times { scale(1) }
-    amount.to_i.times { scale(2**61) }
+    100.times { grow(1) }
+    amount.to_i.times { grow(2**62 - 1) }
   when "fork"
     # The child answers first. It stays until the next line, so that it cannot be missed.
     Process.wait(fork do
