@@ -1,0 +1,46 @@
+"""What watching costs CPython, and how closely its pauses agree with gc.callbacks."""
+from functools import partial
+
+from measure import RELEASE, Jitstat, slowdown, table
+
+import pythons
+
+CASES = [
+    ("debian-usdt", "0", "documents 500"),
+    ("slim-3.12", "0", "syntax_trees 150"),
+    ("slim-3.12", "0", "documents 500"),
+    ("slim-3.12", "0", "cycles 1000"),
+    ("symbols-3.14", "1", "syntax_trees 300"),
+    ("symbols-3.14t", "0", "documents 500"),
+    ("symbols-3.15", "1", "syntax_trees 300"),
+    ("symbols-3.15", "1", "cycles 1000"),
+]
+
+
+def cost(build, jit, command):
+    percent, total = slowdown(partial(pythons.build(build).start, "load.py", PYTHON_JIT=jit),
+                              command)
+    return (build + " +JIT" * int(jit), command.split()[0], total["gc.collections"]["value"],
+            total["probe.hits"]["value"], "yes" if total["gc.pause"].get("estimated") else "no",
+            f"{percent:+.2f}%")
+
+
+def agreement(build):
+    with pythons.build(build).start("collector.py") as python, \
+            Jitstat("--budget", "off", python.pid, program=RELEASE) as jitstat:
+        seconds = [python.ask("mixed") for _ in range(10)][-1]["seconds"]
+        pauses = jitstat.stop()["gc.pause"]
+    return (build, pauses["count"], f"{seconds * 1e3:.1f} ms", f"{pauses['sum'] * 1e3:.1f} ms",
+            f"{100 * (pauses['sum'] / seconds - 1):+.1f}%")
+
+
+def main():
+    table(["CPython", "Work", "Collections", "Probe hits", "Throttled", "Slowdown"],
+          (cost(*case) for case in CASES))
+    print()
+    table(["CPython", "Pauses", "By gc.callbacks", "By jitstat", "Difference"],
+          map(agreement, dict.fromkeys(case[0] for case in CASES)))
+
+
+if __name__ == "__main__":
+    main()
