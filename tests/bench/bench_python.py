@@ -18,8 +18,8 @@ CASES = [
 
 
 def cost(build, jit, command):
-    percent, total = slowdown(partial(pythons.build(build).start, "load.py", PYTHON_JIT=jit),
-                              command)
+    start = partial(pythons.build(build).start, "load.py", PYTHON_JIT=jit, PYTHONHASHSEED="0")
+    percent, total = slowdown(start, command)
     return (build + " +JIT" * int(jit), command.split()[0], total["gc.collections"]["value"],
             total["probe.hits"]["value"], "yes" if total["gc.pause"].get("estimated") else "no",
             f"{percent:+.2f}%")
@@ -28,7 +28,7 @@ def cost(build, jit, command):
 def agreement(build):
     with pythons.build(build).start("collector.py") as python, \
             Jitstat("--budget", "off", python.pid, program=RELEASE) as jitstat:
-        seconds = [python.ask("mixed") for _ in range(10)][-1]["seconds"]
+        seconds = [python.ask("alone") for _ in range(10)][-1]["seconds"]
         pauses = jitstat.stop()["gc.pause"]
     return (build, pauses["count"], f"{seconds * 1e3:.1f} ms", f"{pauses['sum'] * 1e3:.1f} ms",
             f"{100 * (pauses['sum'] / seconds - 1):+.1f}%")

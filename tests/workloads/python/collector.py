@@ -25,8 +25,12 @@ class Staller:
         time.sleep(STALL)
 
 
-def mixed():
+def alone():
     churn(150_000)
+
+
+def mixed():
+    alone()
     threads = [threading.Thread(target=churn, args=(30_000,)) for _ in range(3)]
     for thread in threads:
         thread.start()
@@ -43,7 +47,7 @@ def stall():
     gc.collect()
 
 
-def in_subinterpreter():
+def subinterpreter():
     """Returns how many collections a new interpreter has made. It stays alive."""
     from concurrent import interpreters as module
     interpreters.append(interpreter := module.create())
@@ -66,5 +70,5 @@ for line in sys.stdin:
     if command == "exit":
         os._exit(0)
     with witness.watching(callback="unobserved" not in options):
-        result = {"mixed": mixed, "stall": stall, "subinterpreter": in_subinterpreter}[command]()
+        result = {work.__name__: work for work in (alone, mixed, stall, subinterpreter)}[command]()
     answer(result=result)
