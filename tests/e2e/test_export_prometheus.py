@@ -3,12 +3,13 @@ import concurrent.futures
 import contextlib
 import re
 import socket
+from pathlib import Path
 
 import pytest
 
-from exporting import COLLECTIONS, PAGE, Ruby, page_sum, ticks
+from exporting import COLLECTIONS, PAGE, Ruby, memory, page_sum, ticks
 from exporting import network, shop  # noqa: F401
-from harness import TIMEOUT, SANITIZED, Child, Jitstat, eventually, run
+from harness import RELEASE, SANITIZED, TIMEOUT, Child, Jitstat, eventually, run
 from receivers import check, get
 
 
@@ -77,6 +78,25 @@ def test_slow_and_oversized_clients_are_cut_off(ruby):
             assert get(PAGE)
             jitstat.stop()
         assert jitstat.stderr == ""
+
+
+def test_readers_that_stall_share_a_few_pages(ruby):
+    Path("/proc/sys/net/ipv4/tcp_wmem").write_text("4096 4096 4096")  # of this network only
+    with (Jitstat("-i", "20ms", "--listen", ":9464", "--per-process", ruby.pid,
+                  program=RELEASE) as jitstat, contextlib.ExitStack() as stack):
+        own = ruby.run("workers 60")
+        size = len(eventually(lambda: page_sum(page := get(PAGE), COLLECTIONS) == own and page))
+        before = memory(jitstat.pid)
+        for _ in range(40):
+            reader = stack.enter_context(connect())
+            reader.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+            assert reader.recv(12) == b"HTTP/1.1 200"
+            ticks(jitstat, 1)
+        assert memory(jitstat.pid) - before < 12 * size
+
+        stack.close()
+        own = ruby.run("gc 1")
+        eventually(lambda: page_sum(get(PAGE), COLLECTIONS) == own)
 
 
 @pytest.mark.parametrize("arguments, target, own, service", [

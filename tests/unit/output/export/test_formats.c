@@ -1,5 +1,4 @@
 /* What real receivers cannot show: exact bucket edges, and the extremes of text. */
-#include <event2/buffer.h>
 #include <math.h>
 #include <otlp.pb-c.h>
 #include <string.h>
@@ -41,13 +40,12 @@ static void report(void)
 
 static char *page(void)
 {
-    struct evbuffer *buffer = evbuffer_new();
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
 
-    exposition_write(buffer, &books);
-
-    char *text = strndup((char *)evbuffer_pullup(buffer, -1), evbuffer_get_length(buffer));
-
-    evbuffer_free(buffer);
+    exposition_write(stream, &books);
+    fclose(stream);
     return text;
 }
 

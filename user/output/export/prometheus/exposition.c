@@ -2,16 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <event2/buffer.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "output/export/bounds.h"
 
 /* The lines under one name. A ratio has three such, so that hosts can be summed. */
 struct family {
-    struct evbuffer *page;
+    FILE *page;
     int metric;
     char *name;
     const char *type;
@@ -81,8 +79,7 @@ static double in_base_unit(int metric, double shown)
 static void write_count(const struct family *family, const char *suffix, const char *labels,
                         uint64_t count)
 {
-    evbuffer_add_printf(family->page, "%s%s{%s} %" PRIu64 "\n", family->name, suffix, labels,
-                        count);
+    fprintf(family->page, "%s%s{%s} %" PRIu64 "\n", family->name, suffix, labels, count);
 }
 
 static void write_amount(const struct family *family, const char *suffix, const char *labels,
@@ -91,8 +88,8 @@ static void write_amount(const struct family *family, const char *suffix, const 
     double value = 0;
 
     cell_value(family->metric, cell, &value);
-    evbuffer_add_printf(family->page, "%s%s{%s} %.15g\n", family->name, suffix, labels,
-                        in_base_unit(family->metric, value));
+    fprintf(family->page, "%s%s{%s} %.15g\n", family->name, suffix, labels,
+            in_base_unit(family->metric, value));
 }
 
 static void write_value(const struct family *family, const char *labels, const struct cell *cell)
@@ -119,62 +116,60 @@ static void write_histogram(const struct family *family, const char *labels,
     bounds_count(&family->bounds, cell, counts);
     for (size_t i = 0; i <= family->bounds.count; i++) {
         below += counts[i];
-        evbuffer_add_printf(family->page, "%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", family->name,
-                            labels, i < family->bounds.count ? family->edges[i] : "+Inf", below);
+        fprintf(family->page, "%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", family->name, labels,
+                i < family->bounds.count ? family->edges[i] : "+Inf", below);
     }
     write_amount(family, "_sum", labels, cell);
     write_count(family, "_count", labels, cell->count);
 }
 
 /* Text in a report is clean, so it holds no newline. */
-static void write_escaped(struct evbuffer *into, const char *text, const char *special)
+static void write_escaped(FILE *into, const char *text, const char *special)
 {
-    while (*text) {
-        size_t plain = strcspn(text, special);
-
-        evbuffer_add(into, text, plain);
-        text += plain;
-        if (*text)
-            evbuffer_add_printf(into, "\\%c", *text++);
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            putc_unlocked('\\', into);
+        putc_unlocked(*text, into);
     }
 }
 
-static void add_label(struct evbuffer *labels, const char *name, const char *value)
+static void add_label(FILE *labels, const char *separator, const char *name, const char *value)
 {
     if (!value || !*value)
         return;
-    evbuffer_add_printf(labels, "%s%s=\"", evbuffer_get_length(labels) ? "," : "", name);
+    fprintf(labels, "%s%s=\"", separator, name);
     write_escaped(labels, value, "\\\"");
-    evbuffer_add(labels, "\"", 1);
+    putc_unlocked('"', labels);
 }
 
-static const char *labels_of(struct evbuffer *labels, const struct books *books,
-                             const struct source *source, const struct series *series)
+static void write_series(const struct family *family, const struct books *books,
+                         const struct source *source, const struct series *series)
 {
+    auto_free char *text = NULL;
+    size_t size;
     char pid[16];
+    FILE *labels = must(open_memstream(&text, &size));
 
-    evbuffer_drain(labels, evbuffer_get_length(labels));
-    add_label(labels, "service", source->service);
-    add_label(labels, "runtime", source->runtime);
-    add_label(labels, "container_id", source->container);
-    add_label(labels, "pod_uid", source->pod);
-    add_label(labels, "pid", books_pid(books, source, pid));
-    add_label(labels, catalogue_get(series->metric)->label, series->label);
-    evbuffer_add(labels, "", 1);
-    return must(evbuffer_pullup(labels, -1));
+    add_label(labels, "", "service", source->service);
+    add_label(labels, ",", "runtime", source->runtime);
+    add_label(labels, ",", "container_id", source->container);
+    add_label(labels, ",", "pod_uid", source->pod);
+    add_label(labels, ",", "pid", books_pid(books, source, pid));
+    add_label(labels, ",", catalogue_get(series->metric)->label, series->label);
+    fclose(labels);
+    family->write(family, must(text), &series->cell);
 }
 
 static void write_header(const struct family *family)
 {
-    evbuffer_add_printf(family->page, "# HELP %s %s", family->name, family->preface);
+    fprintf(family->page, "# HELP %s %s", family->name, family->preface);
     write_escaped(family->page, catalogue_get(family->metric)->help, "\\");
-    evbuffer_add_printf(family->page, "\n# TYPE %s %s\n", family->name, family->type);
+    fprintf(family->page, "\n# TYPE %s %s\n", family->name, family->type);
 }
 
 /* Frees the family's name. */
 static void write_family(struct family *family, const struct books *books)
 {
-    struct evbuffer *labels = must(evbuffer_new());
     bool begun = false;
 
     books_each(account, books) {
@@ -182,11 +177,9 @@ static void write_family(struct family *family, const struct books *books)
             if (!begun)
                 write_header(family);
             begun = true;
-            family->write(family, labels_of(labels, books, &account->source, series),
-                          &series->cell);
+            write_series(family, books, &account->source, series);
         }
     }
-    evbuffer_free(labels);
     free(family->name);
 }
 
@@ -216,7 +209,7 @@ static void write_terms(struct family *family, const struct books *books)
     write_family(family, books);
 }
 
-void exposition_write(struct evbuffer *page, const struct books *books)
+void exposition_write(FILE *page, const struct books *books)
 {
     for (int metric = 0; metric < catalogue_size(); metric++) {
         enum metric_kind kind = catalogue_get(metric)->kind;

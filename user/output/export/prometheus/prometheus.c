@@ -8,40 +8,59 @@
 #include "output/output.h"
 
 /* Slow readers hold on to the pages of earlier reports. With this many held, none is made. */
-#define PAGES_MAX 4
+#define SNAPSHOTS_MAX 4
+
+/* The text of one report, shared by its responses. It is made when it is first asked for. */
+struct snapshot {
+    char *text;
+    size_t size;
+    size_t holders;
+};
 
 struct prometheus {
     struct books books;
     struct server *server;
-    /* The responses share the memory of the page. It is made when a report is first asked for. */
-    struct evbuffer *page;
-    bool page_is_current;
-    size_t *pages_held; /* counts this too: libevent may let go of a page after we have closed */
+    struct snapshot *latest;
+    bool outdated;
 };
 
-static void drop_hold(const void *data, size_t size, void *context)
-{
-    size_t *held = context;
+/* Not in `struct prometheus`, as libevent may let go of a response after that is closed. */
+static size_t snapshots;
 
-    (void)data, (void)size;
-    if (!--*held)
-        free(held);
+static void release(const void *text, size_t size, void *context)
+{
+    struct snapshot *snapshot = context;
+
+    (void)text, (void)size;
+    if (!snapshot || --snapshot->holders)
+        return;
+    free(snapshot->text);
+    free(snapshot);
+    snapshots--;
 }
 
-static void refresh_page(struct prometheus *self)
+static void refresh(struct prometheus *self)
 {
-    static const char end[] = "# EOF\n";
-
-    if (self->page_is_current || *self->pages_held > PAGES_MAX)
+    if (self->latest && (!self->outdated || snapshots >= SNAPSHOTS_MAX))
         return;
-    if (self->page)
-        evbuffer_free(self->page);
-    self->page = must(evbuffer_new());
-    exposition_write(self->page, &self->books);
-    /* The last line is the last that a response lets go of. */
-    ++*self->pages_held;
-    evbuffer_add_reference(self->page, end, strlen(end), drop_hold, self->pages_held);
-    self->page_is_current = true;
+    release(NULL, 0, self->latest);
+    self->latest = alloc_new(struct snapshot);
+    self->latest->holders = 1;
+    self->outdated = false;
+    snapshots++;
+
+    FILE *page = must(open_memstream(&self->latest->text, &self->latest->size));
+
+    exposition_write(page, &self->books);
+    must(fclose(page) ? NULL : self->latest->text);
+}
+
+static void add_page(struct prometheus *self, struct evbuffer *body)
+{
+    refresh(self);
+    if (self->latest->size && !evbuffer_add_reference(body, self->latest->text, self->latest->size,
+                                                      release, self->latest))
+        self->latest->holders++;
 }
 
 static void answer(struct evhttp_request *request, void *context)
@@ -55,12 +74,10 @@ static void answer(struct evhttp_request *request, void *context)
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                       metrics ? "text/plain; version=0.0.4; charset=utf-8" : "text/plain");
     if (evhttp_request_get_command(request) == EVHTTP_REQ_GET) {
-        if (metrics) {
-            refresh_page(self);
-            evbuffer_add_buffer_reference(body, self->page);
-        } else {
+        if (metrics)
+            add_page(self, body);
+        else
             evbuffer_add_printf(body, found ? "ok\n" : "see /metrics or /healthz\n");
-        }
     }
     evhttp_send_reply(request, found ? HTTP_OK : HTTP_NOTFOUND, found ? "OK" : "Not Found", NULL);
 }
@@ -82,8 +99,6 @@ static int prometheus_open(const struct output_context *context, void **opened, 
         return result;
     }
     self->books.options = context->options;
-    self->pages_held = alloc_new(size_t);
-    *self->pages_held = 1;
     *opened = self;
     return 0;
 }
@@ -95,7 +110,7 @@ static int prometheus_report(void *context, const struct report *report, struct 
     (void)error;
     books_add(&self->books, report);
     books_expire(&self->books);
-    self->page_is_current = false;
+    self->outdated = true;
     server_resume(self->server);
     return 0;
 }
@@ -106,9 +121,7 @@ static int prometheus_close(void *context, struct error *error)
 
     (void)error;
     server_close(self->server);
-    if (self->page)
-        evbuffer_free(self->page);
-    drop_hold(NULL, 0, self->pages_held);
+    release(NULL, 0, self->latest);
     books_free(&self->books);
     free(self);
     return 0;

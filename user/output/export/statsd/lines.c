@@ -1,6 +1,7 @@
 #include "output/export/statsd/lines.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -93,6 +94,11 @@ void lines_begin(struct lines *lines, const struct books *books, const struct so
 /* Not every receiver reads an exponent. */
 static void format_decimal(char text[48], double value, int places)
 {
+    if (value < 0x1p64 && value == floor(value)) {
+        snprintf(text, 48, "%" PRIu64, (uint64_t)value);
+        return;
+    }
+
     int length = snprintf(text, 48, "%.*f", places, value);
 
     while (length < 48 && text[length - 1] == '0')
