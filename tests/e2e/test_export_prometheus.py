@@ -127,6 +127,7 @@ def test_a_port_that_is_taken_is_an_error(ruby):
     (["--listen", ":0"], {}, "[HOST]:PORT"),
     (["--listen", ":65536"], {}, "[HOST]:PORT"),
     (["--listen", ":9464", "--usdt", "a:b_c", "--usdt", "a_b:c"], {}, "jitstat_usdt_a_b_c_total"),
+    (["--statsd", "8125"], {}, "HOST:PORT"),
     (["--statsd", "127.0.0.1:x"], {}, "HOST:PORT"),
     (["--dogstatsd=tcp://127.0.0.1:1"], {}, "udp://HOST:PORT"),
     (["--dogstatsd=unix:///" + "x" * 200], {}, "unix:///PATH"),

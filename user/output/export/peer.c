@@ -41,7 +41,11 @@ bool endpoint_of_uri(const struct evhttp_uri *uri, struct endpoint *endpoint)
 
     snprintf(endpoint->host, sizeof(endpoint->host), "%.*s", length, host + brackets);
     endpoint->port = evhttp_uri_get_port(uri);
-    return length < (int)sizeof(endpoint->host) && endpoint->port != 0;
+
+    /* A port given alone would be taken for an address. */
+    bool is_number = *host && !host[strspn(host, "0123456789")];
+
+    return length < (int)sizeof(endpoint->host) && endpoint->port != 0 && !is_number;
 }
 
 bool endpoint_parse(const char *text, struct endpoint *endpoint)
