@@ -3,7 +3,6 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("harness")
-pytest_plugins = ["roots"]
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,8 +1,5 @@
 """Other roots to run jitstat in, and the check that it can watch from there."""
-import shutil
 import subprocess
-
-import pytest
 
 from harness import ROOT, WORKLOADS, Jitstat, Workload
 from runtimes import cached
@@ -61,10 +58,7 @@ def assert_watches(program, prefix=()):
     assert metrics["gc.pause"]["count"] >= collections
 
 
-@pytest.fixture
-def clean_debian(tmp_path):
-    root = tmp_path / "root"
-    root.mkdir()
+def clean_debian(root):
+    """Fills an empty directory."""
     call("tar", "-xf", debian_archive(), "-C", root)
-    yield root
-    shutil.rmtree(root)
+    return root

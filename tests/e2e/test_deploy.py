@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import ROOT, Child, eventually
-from roots import assert_watches, call, debian_archive, package, shell
+from roots import assert_watches, call, clean_debian, debian_archive, package, shell
 from runtimes import conda
 
 pytestmark = pytest.mark.matrix
@@ -36,21 +36,22 @@ systemctl show -p Result jitstat
 """
 
 
-def test_the_unit_under_systemd(clean_debian):
+def test_the_unit_under_systemd(tmp_path):
+    root = clean_debian(tmp_path)
     call(ROOT / "tests/install-packages", "kernel")
-    shutil.copy(package(), clean_debian / "jitstat.deb")
-    shutil.copy(ROOT / "tests/workloads/ruby/collect.rb", clean_debian / "usr/local")
-    shell(clean_debian, "apt-get update; "
+    shutil.copy(package(), root / "jitstat.deb")
+    shutil.copy(ROOT / "tests/workloads/ruby/collect.rb", root / "usr/local")
+    shell(root, "apt-get update; "
           "apt-get install -y --no-install-recommends systemd ruby /jitstat.deb")
-    assert shell(clean_debian, "systemd-analyze verify --man=no jitstat.service") == ""
-    assert not list(clean_debian.glob("etc/systemd/system/*/jitstat.service"))
+    assert shell(root, "systemd-analyze verify --man=no jitstat.service") == ""
+    assert not list(root.glob("etc/systemd/system/*/jitstat.service"))
 
-    with open(clean_debian / "etc/default/jitstat", "a") as settings:
+    with open(root / "etc/default/jitstat", "a") as settings:
         settings.write('JITSTAT_OPTIONS="--all --listen :9464 --budget off"\n')
-    (clean_debian / "usr/local/check").write_text(CHECK)
-    (clean_debian / "etc/systemd/system/check.service").write_text(
+    (root / "usr/local/check").write_text(CHECK)
+    (root / "etc/systemd/system/check.service").write_text(
         "[Service]\nExecStart=/bin/bash /usr/local/check\nStandardOutput=file:/tmp/check\n")
-    output = call("env", f"GUEST_ROOT={clean_debian}", ROOT / "tests/kernel/boot", "sh", "-c",
+    output = call("env", f"GUEST_ROOT={root}", ROOT / "tests/kernel/boot", "sh", "-c",
                   "container=test unshare --pid --fork --mount-proc /lib/systemd/systemd "
                   "--unit=check.service --show-status=no; cat /tmp/check")
     print(output)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from harness import ROOT
-from roots import assert_watches, call, inside, make, package, shell
+from roots import assert_watches, call, clean_debian, inside, make, package, shell
 
 
 def test_the_static_program_in_an_empty_root(tmp_path):
@@ -16,19 +16,21 @@ def test_the_static_program_in_an_empty_root(tmp_path):
 
 
 @pytest.mark.matrix
-def test_the_package_in_a_clean_debian(clean_debian):
-    call("lintian", "--fail-on", "error", shutil.copy(package(), clean_debian / "jitstat.deb"))
-    shell(clean_debian, "apt-get update; apt-get install -y --no-install-recommends /jitstat.deb")
-    assert (clean_debian / "usr/share/man/man1/jitstat.1.gz").exists()
-    assert_watches("jitstat", inside(clean_debian))
+def test_the_package_in_a_root(tmp_path):
+    root = clean_debian(tmp_path)
+    call("lintian", "--fail-on", "error", shutil.copy(package(), root / "jitstat.deb"))
+    shell(root, "apt-get update; apt-get install -y --no-install-recommends /jitstat.deb")
+    assert (root / "usr/share/man/man1/jitstat.1.gz").exists()
+    assert_watches("jitstat", inside(root))
 
-    shell(clean_debian, "dpkg --purge jitstat")
-    assert shell(clean_debian, "find /etc /lib/ /usr -name '*jitstat*'") == ""
+    shell(root, "dpkg --purge jitstat")
+    assert shell(root, "find /etc /lib/ /usr -name '*jitstat*'") == ""
 
 
 @pytest.mark.matrix
-def test_a_fresh_clone_in_a_clean_debian(clean_debian):
-    call("git", "clone", ROOT, clean_debian / "source")
-    shell(clean_debian, "cd /source; tests/install-packages build; make -j2; make install")
-    assert_watches("/usr/local/bin/jitstat", inside(clean_debian))
-    shell(clean_debian, "cd /source; tests/install-packages release; make deb static")
+def test_a_fresh_clone_in_a_root(tmp_path):
+    root = clean_debian(tmp_path)
+    call("git", "clone", ROOT, root / "source")
+    shell(root, "cd /source; tests/install-packages build; make -j2; make install")
+    assert_watches("/usr/local/bin/jitstat", inside(root))
+    shell(root, "cd /source; tests/install-packages release; make deb static")
