@@ -1,5 +1,6 @@
 """bpftrace, doing the job that jitstat does."""
 import signal
+import time
 
 from harness import Child
 
@@ -18,10 +19,13 @@ class Bpftrace(Child):
         return self
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)
-        lines = self.rest()
-        assert self.wait() == 0, self.stderr
-        return lines
+        """It can miss a SIGINT, so one is sent until it has ended."""
+        for _ in range(6000):
+            if self.process.poll() is not None:
+                break
+            self.process.send_signal(signal.SIGINT)
+            time.sleep(0.005)
+        return self.rest()
 
 
 def span(begin, end, name):

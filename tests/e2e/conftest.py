@@ -12,3 +12,10 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
+
+
+@pytest.fixture
+def fire(tmp_path):
+    """The path of the native workload."""
+    from native import private_fire
+    return private_fire(tmp_path)

@@ -9,12 +9,15 @@
  *   fork N           starts a child that waits for SIGUSR1, fires N ticks and calls _exit
  *   orphan N         the same as a grandchild, whose parent ends at once
  *   brood N          starts N children, each of which fires ten ticks at once and ends
+ *   reap             waits for a child to end
+ *   embed N          loads $RUBY_LIBRARY, collects N times, and answers with Ruby's count
  *   sandbox          allows only the system calls that this loop needs
  *   exec             runs itself anew
  *   state            does nothing; most answers hold the semaphore and the time taken
  */
 #define _SDT_HAS_SEMAPHORES 1
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -138,6 +141,16 @@ static void brood(long count)
     }
 }
 
+static int embed(long collections)
+{
+    void *ruby = dlopen(getenv("RUBY_LIBRARY"), RTLD_NOW);
+
+    ((void (*)(void))dlsym(ruby, "ruby_init"))();
+    while (collections--)
+        ((void (*)(void))dlsym(ruby, "rb_gc"))();
+    return printf("%zu\n", ((size_t(*)(void))dlsym(ruby, "rb_gc_count"))());
+}
+
 #define ALLOW(call) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
@@ -152,7 +165,8 @@ static void sandbox(void)
     };
     struct sock_fprog program = {sizeof(rules) / sizeof(*rules), rules};
 
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
         abort();
 }
 
@@ -173,6 +187,10 @@ static int obey(const char *command, long a, long b, char **argv)
         return orphan(a), 1;
     else if (!strcmp(command, "brood"))
         brood(a);
+    else if (!strcmp(command, "reap"))
+        wait(NULL);
+    else if (!strcmp(command, "embed"))
+        return embed(a);
     else if (!strcmp(command, "sandbox"))
         sandbox();
     else if (!strcmp(command, "exec"))
