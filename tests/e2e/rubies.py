@@ -2,7 +2,9 @@
 import shutil
 import subprocess
 
-from harness import WORKLOADS, Workload
+import pytest
+
+from harness import WORKLOADS, Jitstat, Workload
 from runtimes import cached, conda
 
 DRIVER = WORKLOADS / "ruby/driver.rb"
@@ -50,3 +52,16 @@ def gained(before, after, section):
     earlier = before[section] or {}
     return {key: value - earlier.get(key, 0) for key, value in after[section].items()
             if type(value) in (int, float)}
+
+
+def watch(ruby, *commands):
+    """Runs commands under jitstat, unthrottled. Returns its totals, and the answers around them."""
+    with Jitstat("--budget", "off", ruby.pid) as jitstat:
+        answers = [ruby.ask(command) for command in commands]
+        return jitstat.stop(), ruby.ready, answers[-1]
+
+
+def matrix(*cases):
+    """Parameters that only the wider sweep runs."""
+    return [pytest.param(*(case if isinstance(case, tuple) else [case]), marks=pytest.mark.matrix)
+            for case in cases]

@@ -39,53 +39,69 @@ def invalidate(rounds)
   nil
 end
 
-# Each is compiled for small integers, and so exits at its operator when given anything else.
-module Operators
-  SYMBOLS = %w[+ - * % < <= > >= & | == !=].freeze
-  NAMES = %i[plus minus mult mod lt le gt ge bit_and bit_or eq neq].freeze
-  NAMES.zip(SYMBOLS) do |name, symbol|
-    module_eval("def self.#{name}(a, b) = a #{symbol} b", __FILE__, __LINE__)
+# Each leaves compiled code at a different instruction, given the largest small integer.
+module Exiting
+  HUGE = 2**70
+
+  def self.plus(n) = n + 3
+  def self.minus(n) = -9 - n
+  def self.succ(n) = n.succ
+  def self.shift(n) = n << 3
+  def self.equal(n) = (n > 9 ? HUGE : n) == 3
+  def self.once(n) = n > 9 && /#{n}/o
+  def self.reopen(n) = n > 9 && class << self; end
+  def self.define(n, object = Object.new) = n > 9 && def object.name() = nil
+  def self.pick(n) = [1][n > 9 ? 0.0 : 0]
+  def self.flip(n) = n > 9 && (true if (n > 1)..(n > 2))
+
+  def self.unpack(n)
+    return if n < 9
+
+    first, *rest = n
+    first || rest
+  end
+
+  def self.assign(n, &block)
+    block = nil if n > 9
+    block
   end
 end
 
 class Base
-  def add(a, b) = a + b
+  def add(n) = n + 3
 end
 
 class Derived < Base
-  def add(a, b) = super
+  def add(n) = super
 end
 
-def subtract_in_block(a, b) = a - b
-def yielding(a) = yield(a)
+def yielding(n) = yield(n)
 
-# Called once, so it stays interpreted, and enters compiled code in each way that there is.
-def operate(rounds, a)
+# Called too seldom to be compiled, it enters compiled code in each way that there is.
+def operate(rounds, n)
   derived = Derived.new
-  one = [a]
-  i = 0
-  while (i += 1) <= rounds
-    Operators.plus(a, 3)
-    Operators.minus(a, 3)
-    Operators.mult(a, 3)
-    Operators.mod(a, 3)
-    Operators.lt(a, 3)
-    Operators.le(a, 3)
-    Operators.gt(a, 3)
-    Operators.ge(a, 3)
-    Operators.bit_and(a, 3)
-    Operators.bit_or(a, 3)
-    Operators.eq(a, 3)
-    Operators.neq(a, 3)
-    derived.add(a, 3)
-    subtract_in_block(a, 3) { nil }
-    one.each { |x| x * 5 }
-    yielding(a) { |x| x & 5 }
+  one = [n]
+  while (rounds -= 1) >= 0
+    Exiting.plus(n)
+    Exiting.minus(n) { nil }
+    Exiting.succ(n)
+    Exiting.shift(n)
+    Exiting.equal(n)
+    Exiting.once(n)
+    Exiting.reopen(n)
+    Exiting.pick(n)
+    Exiting.unpack(n)
+    Exiting.assign(n)
+    Exiting.flip(n)
+    Exiting.define(n)
+    derived.add(n)
+    one.each_index { n + 5 }
+    yielding(n) { |x| x + 5 }
   end
 end
 
-def warm_operators = operate(100, 7)
-def side_exits(rounds) = operate(rounds, 2**70)
+def warm_up = operate(100, 7)
+def side_exits(rounds) = operate(rounds, 2**62 - 1)
 
 # A real program: parses Ruby's own library and renders its comments.
 def rdoc(files)
@@ -96,3 +112,24 @@ def rdoc(files)
   Dir.mktmpdir { |dir| RDoc::RDoc.new.document(["-q", "--ri", "-o", "#{dir}/out", *sources]) }
   nil
 end
+
+def in_ractors(count, &work)
+  Warning[:experimental] = false
+  Array.new(count) { Ractor.new(&work) }.each { _1.respond_to?(:value) ? _1.value : _1.take }
+  nil
+end
+
+def cpu_time = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+
+# Yields until the process has used this much more CPU.
+def busy(seconds = 0.3)
+  deadline = cpu_time + seconds
+  yield while cpu_time < deadline
+end
+
+def count_down(n)
+  n -= 1 while n > 0
+end
+
+# Runs nothing but simple instructions.
+def spin = busy { count_down(100_000) }
