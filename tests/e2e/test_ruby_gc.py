@@ -2,7 +2,7 @@
 import pytest
 from pytest import approx
 
-from harness import Jitstat
+from harness import Jitstat, Workload
 from rubies import Ruby, executable, gained, matrix, pause_counter, watch
 
 BUILDS = ["debian", "3.3", "3.4", "4.0", "3.4-stripped",
@@ -67,7 +67,8 @@ def test_causes_are_those_that_ruby_gives():
 
 def test_a_collection_kept_young_by_configuration_is_young():
     with Ruby("3.4") as ruby:
-        total, before, after = watch(ruby, "GC.config(rgengc_allow_full_mark: false); churn 600_000")
+        total, before, after = watch(ruby, "GC.config(rgengc_allow_full_mark: false)",
+                                     "churn 600_000")
     assert_collections(total, gained(before, after, "gc"))
     assert "full" not in total["gc.duration"]["by"]
 
@@ -100,15 +101,16 @@ def test_a_slow_pause_says_its_kind_and_cause():
 def test_an_unknown_series_keeps_only_what_can_be_checked(tmp_path):
     """A copy of 3.4 that calls itself 3.9."""
     library = (executable("3.4").parents[1] / "lib/libruby.so").resolve()
-    version = library.name.removeprefix("libruby.so.").encode()
-    (tmp_path / "libruby.so.3.4").write_bytes(
-        library.read_bytes().replace(b"\0" + version + b"\0", b"\0" + b"3.9" + version[3:] + b"\0"))
-    with Ruby("3.4", env={"LD_PRELOAD": str(tmp_path / "libruby.so.3.4")}) as ruby:
-        with Jitstat("--budget", "off", ruby.pid) as jitstat:
-            after = ruby.ask("churn 100_000")
-            total = jitstat.stop()
+    patch = library.suffix.encode()
+    copy = tmp_path / "libruby.so.3.4"
+    copy.write_bytes(library.read_bytes().replace(b"\x003.4%s\0" % patch, b"\x003.9%s\0" % patch))
+    script = "$stdout.sync = true; p GC.count; gets; 3.times { GC.start }; p GC.count; gets"
+    with Workload(executable("3.4"), "--disable-gems", "-e", script,
+                  env={"LD_PRELOAD": str(copy)}) as ruby, Jitstat(ruby.pid) as jitstat:
+        count = ruby.ask("") - ruby.ready
+        total = jitstat.stop()
     attach, = jitstat.of("attach")
     assert attach["version"].startswith("3.9.")
     assert "not recognised" in attach["unavailable"]["ruby.gc.old_objects"]
     assert "ruby.gc.old_objects" not in total
-    assert_collections(total, gained(ruby.ready, after, "gc"))
+    assert total["gc.collections"]["value"] == count

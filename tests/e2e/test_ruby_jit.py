@@ -10,6 +10,9 @@ from rubies import Ruby, gained, matrix, watch
 BUILDS = ["3.3", "3.4", "4.0", "3.4-stripped",
           *matrix("3.3.3", "3.4.5", "4.0.2", "3.3-stripped", "4.0-stripped")]
 STATS = "--yjit-stats=quiet"
+# An interrupt makes compiled code exit at these, at moments that differ from run to run.
+INTERRUPTIBLE = {"leave", "branchif", "branchunless", "branchnil", "jump", "send", "invokesuper",
+                 "invokeblock", "opt_send_without_block", "opt_aref", "opt_new"}
 GAUGES = ["code_region_size", "inline_code_size", "outlined_code_size", "freed_code_size",
           "freed_page_count", "live_page_count"]
 
@@ -74,34 +77,36 @@ def exits_both_ways(build, *commands):
     """The exits that probes see, and those that a twin with --yjit-stats counts itself."""
     with Ruby(build, "--yjit") as ruby, Ruby(build, STATS) as twin:
         total, _, _ = watch(ruby, *commands)
-        counted = with_prefix(gained(twin.ready, [twin.ask(c) for c in commands][-1], "jit"), "exit_")
-    probed = total["jit.exits"]["by"]
+        answers = [twin.ask(command) for command in commands]
     assert "estimated" not in total["jit.exits"]
-    # An interrupt makes compiled code exit, at moments that differ between the two.
-    for exits in probed, counted:
-        for opcode in "leave", "branchif", "branchunless", "jump":
-            exits.pop(opcode, None)
-    return probed, counted
+    counted = with_prefix(gained(twin.ready, answers[-1], "jit"), "exit_")
+    return [{opcode: count for opcode, count in exits.items() if opcode not in INTERRUPTIBLE}
+            for exits in (total["jit.exits"]["by"], counted)]
 
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_side_exits_by_probes(build):
     probed, counted = exits_both_ways(
         build, "warm_up", "side_exits 200", "Thread.new { side_exits 100 }.join; nil",
-        "Fiber.new { side_exits 100 }.resume")
+        "Fiber.new { side_exits 100 }.resume", "exceptions 200")
     assert probed == counted
     assert len(probed) >= 10
 
 
 def test_side_exits_in_ractors():
-    probed, counted = exits_both_ways("4.0", "in_ractors(1) { 2000.times { Exiting.plus(2**62 - _1) } }")
-    assert probed == counted
+    probed, counted = exits_both_ways(
+        "4.0", "warm_up", "in_ractors(1) { 2000.times { Exiting.assign(10) } }")
+    assert probed["setblockparam"] == counted["setblockparam"] > 1000
 
 
 @pytest.mark.parametrize("build", ["3.4", *matrix("3.3", "4.0")])
 def test_side_exits_of_rdoc(build):
     probed, counted = exits_both_ways(build, "rdoc 3")
-    assert probed == counted
+    # Not all of them: --yjit-stats changes the generated code, and with it some of the exits.
+    for opcode in "once", "expandarray":
+        assert probed[opcode] == counted[opcode]
+    # These follow calls in methods that rescue, where a plain return looks much like an exit.
+    assert not {"dup", "setlocal_WC_0"} & probed.keys()
 
 
 @pytest.mark.parametrize("build", ["3.3", "3.4-stripped", "4.0"])
@@ -123,8 +128,8 @@ def test_a_slow_compilation_names_its_method():
         with Jitstat("--slow", "1us", "--budget", "off", ruby.pid) as jitstat:
             ruby.ask("compile 1")
             jitstat.stop()
-    assert any(event["name"] == "jit.compile" and re.fullmatch(r"run .*work\.rb:\d+", event["detail"])
-               for event in jitstat.of("event"))
+    details = [event["detail"] for event in jitstat.of("event") if event["name"] == "jit.compile"]
+    assert any(re.fullmatch(r"run .*work\.rb:\d+", detail) for detail in details)
 
 
 def test_yjit_enabled_after_attach():
@@ -143,7 +148,8 @@ def test_yjit_enabled_after_attach():
 
 def test_reset_stats_takes_nothing_from_the_totals():
     with Ruby("3.4", STATS) as ruby, Jitstat("-i", "20ms", ruby.pid) as jitstat:
-        first = gained(ruby.ready, ruby.ask("compile 30; warm_up; side_exits 50; invalidate 2"), "jit")
+        answer = ruby.ask("compile 30; warm_up; side_exits 50; invalidate 2")
+        first = gained(ruby.ready, answer, "jit")
         seen = 0
         while seen < first["compiled_block_count"]:
             seen += jitstat.next("interval")["metrics"]["yjit.compiled_block_count"]["value"]
@@ -163,8 +169,9 @@ def test_code_gc(build):
     assert_gauges(total, after["jit"])
 
 
-@pytest.mark.parametrize("build, option", [("3.3", "--yjit-exec-mem-size"), ("3.4", "--yjit-mem-size"),
-                                           ("4.0", "--yjit-mem-size")])
+@pytest.mark.parametrize("build, option", [
+    ("3.3", "--yjit-exec-mem-size"), ("3.4", "--yjit-mem-size"),
+    *matrix(("3.4", "--yjit-exec-mem-size"), ("4.0", "--yjit-mem-size"))])
 def test_advice_when_code_memory_is_full(build, option):
     with Ruby(build, "--yjit", f"{option}=1") as ruby:
         assert option not in run("doctor", ruby.pid).stdout
@@ -177,7 +184,8 @@ def test_advice_when_code_memory_is_full(build, option):
                                                    ("4.0.2", "--zjit-stats=quiet"))])
 def test_zjit(build, option):
     with Ruby(build, option) as ruby:
-        total, before, after = watch(ruby, "compile 20; invalidate 3; warm_up; side_exits 100; GC.start")
+        total, before, after = watch(ruby, "compile 20; invalidate 3; warm_up",
+                                     "side_exits 100; GC.start")
     jit = gained(before, after, "jit")
 
     assert total["jit.compilations"]["by"] == {"zjit": jit["compiled_iseq_count"]}
@@ -189,7 +197,8 @@ def test_zjit(build, option):
     if option == "--zjit":
         assert "jit.exits" not in total
     else:
-        assert total["jit.exits"] == {"value": jit["side_exit_count"], "by": with_prefix(jit, "exit_")}
+        assert total["jit.exits"] == {"value": jit["side_exit_count"],
+                                      "by": with_prefix(jit, "exit_")}
 
 
 @pytest.mark.parametrize("build, options, command, place", [

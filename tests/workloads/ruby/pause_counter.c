@@ -1,6 +1,7 @@
 /* An extension that counts pauses and whole collections by the collector's own events. */
-#include <ruby/debug.h>
 #include <ruby/ruby.h>
+
+#include <ruby/debug.h>
 #include <time.h>
 
 static double pause_start, pause_seconds, collection_start, collection_seconds;

@@ -77,6 +77,15 @@ end
 
 def yielding(n) = yield(n)
 
+# Compiled code takes up again after the exception, and either exits or returns.
+def rescuing(n)
+  Integer("x")
+rescue ArgumentError
+  n + 3
+end
+
+def breaking(items) = items.each { break 1 } + 1
+
 # Called too seldom to be compiled, it enters compiled code in each way that there is.
 def operate(rounds, n)
   derived = Derived.new
@@ -98,6 +107,12 @@ def operate(rounds, n)
     one.each_index { n + 5 }
     yielding(n) { |x| x + 5 }
   end
+end
+
+def exceptions(rounds)
+  rounds.times { rescuing(7) }
+  rounds.times { rescuing(2**62 - 1) }
+  rescuing(7) + breaking([1]) while (rounds -= 1) >= 0
 end
 
 def warm_up = operate(100, 7)

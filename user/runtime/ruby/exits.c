@@ -9,12 +9,16 @@
 /* The most instructions between a call of compiled code and the test of its result. */
 #define AFTER_CALL_MAX 64
 #define TO_DISPATCH_MAX 12
-#define EXEC_SIZE_MAX 2048 /* instructions */
+/* The last field of the frame just above: where compiled code last returned to from there. */
+#define CALLEE_JIT_RETURN (-8)
+/* The outlined code starts with the usual way out, a few bytes long, and then leave_exception. */
+#define LEAVE_EXIT_SIZE_MAX 16
 
 enum {
     LABEL_HANDLER,
     LABEL_METHOD,
     LABEL_EQUAL, /* the comparison with Qundef held */
+    LABEL_LAST_RETURN,
 };
 
 /* Which instructions lead to which, as indexes. */
@@ -89,7 +93,8 @@ static void find_origins(const struct flow *flow, int index, struct origins *ori
         origins->compiled = true;
         return;
     }
-    if (origins->count == AFTER_CALL_MAX || insn_applies(&insns[index], INSN_COMPARE, QUNDEF)) {
+    if (origins->count == AFTER_CALL_MAX ||
+        (origins->count && insn_applies(&insns[index], INSN_COMPARE, QUNDEF))) {
         origins->other = true;
         return;
     }
@@ -143,8 +148,8 @@ static bool has_one_way_in(const struct flow *flow, const struct insn *compare,
 
 static struct site exit_site(const struct ruby_layout *layout, struct operand context)
 {
-    struct operand frame = operand_load(context, layout->interpreter.frame, sizeof(uint64_t));
-    struct operand pc = operand_load(frame, layout->interpreter.pc, sizeof(uint64_t));
+    struct operand pc =
+        operand_load(interpreter_frame(layout, context), layout->interpreter.pc, sizeof(uint64_t));
 
     return (struct site){
         .action = SITE_COUNT,
@@ -188,42 +193,14 @@ static bool probe_after_send(const struct study *study, const struct flow *flow,
            plan_probe_in(study->plan, flow->function, compare[1].address, &site);
 }
 
-/* False unless every call of compiled code has a test of its own, since a part is no count. */
-static bool probe_loop(const struct study *study)
-{
-    const struct function *loop = &study->interpreter;
-    size_t before = study->plan->sites.count;
-    bool complete = true;
-    struct flow flow;
-
-    flow_open(&flow, loop);
-    for (size_t i = 1; complete && i < loop->insns.count; i++) {
-        const struct insn *compare = &loop->insns.items[i];
-        const struct insn *taken = on_undefined(loop, compare);
-        struct origins origins = {0};
-
-        if (!taken)
-            continue;
-        if (falls_through(compare - 1))
-            find_origins(&flow, (int)i - 1, &origins);
-        for (int from = flow.first_jumper[i]; from >= 0; from = flow.next_jumper[from])
-            find_origins(&flow, from, &origins);
-        if (origins.compiled)
-            complete = !origins.other && probe_after_send(study, &flow, compare, taken);
-    }
-    free(flow.first_jumper);
-    return complete && study->plan->sites.count > before;
-}
-
 /*
  * vm_exec() calls the loop both after an exit and for a method that is not compiled. Only after
  * an exit is the result Qundef and the last comparison an equal one.
  */
-static bool probe_before_loop(const struct study *study, const struct function *exec,
-                              const struct insn *compare)
+static bool probe_before_loop(const struct study *study, const struct flow *flow,
+                              const struct insn *compare, const struct insn *taken)
 {
-    const struct insn *taken = on_undefined(exec, compare);
-    const struct insn *call = past_moves(exec, taken);
+    const struct insn *call = past_moves(flow->function, taken);
 
     if (!call || call->kind != INSN_CALL || !insn_is_direct(call) ||
         (uint64_t)call->dst.value != study->interpreter.range.start ||
@@ -243,51 +220,47 @@ static bool probe_before_loop(const struct study *study, const struct function *
     site.when = operand_register(compare->dst.reg);
     site.equals = QUNDEF;
     site.label[LABEL_EQUAL] = operand_bits(operand_register(register_flags), flag_equal_bit, 1);
-    return plan_probe_in(study->plan, exec, call->address, &site);
+    site.label[LABEL_LAST_RETURN] = operand_load(
+        interpreter_frame(study->layout, operand_argument(0)), CALLEE_JIT_RETURN, sizeof(uint64_t));
+    return plan_probe_in(study->plan, flow->function, call->address, &site);
 }
 
-/*
- * Follows vm_exec() from its start to each first test for Qundef. What lies beyond resumes after
- * an exception, where Qundef is also how compiled code returns when all went well.
- */
-static bool probe_exec_from(const struct study *study, const struct function *exec,
-                            const struct insn *insn, bool *visited)
-{
-    bool called = false;
-
-    for (; insn && !visited[insn - exec->insns.items]; insn = next_insn(exec, insn)) {
-        if (on_undefined(exec, insn))
-            return !called || probe_before_loop(study, exec, insn);
-        visited[insn - exec->insns.items] = true;
-        if (insn->kind == INSN_CALL)
-            called = calls_compiled_code(insn);
-        if (!probe_exec_from(study, exec, jump_target(exec, insn), visited))
-            return false;
-        if (!falls_through(insn))
-            break;
-    }
-    return true;
-}
-
-static bool probe_exec(const struct study *study)
+/* False unless every call of compiled code has a test of its own, since a part is no count. */
+static bool probe_tests(const struct study *study, const struct function *function,
+                        bool (*probe)(const struct study *study, const struct flow *flow,
+                                      const struct insn *compare, const struct insn *taken))
 {
     size_t before = study->plan->sites.count;
-    struct function exec;
+    bool complete = true;
+    struct flow flow;
 
-    if (!function_decode(study->plan->binary, study->vm_exec, &exec))
-        return false;
+    flow_open(&flow, function);
+    for (size_t i = 0; complete && i < function->insns.count; i++) {
+        const struct insn *compare = &function->insns.items[i];
+        const struct insn *taken = on_undefined(function, compare);
+        struct origins origins;
 
-    bool visited[EXEC_SIZE_MAX] = {0};
-    bool probed = exec.insns.count <= EXEC_SIZE_MAX &&
-                  probe_exec_from(study, &exec, exec.insns.items, visited);
-
-    function_free(&exec);
-    return probed && study->plan->sites.count > before;
+        if (!taken)
+            continue;
+        origins = (struct origins){0};
+        find_origins(&flow, (int)i, &origins);
+        if (origins.compiled)
+            complete = !origins.other && probe(study, &flow, compare, taken);
+    }
+    free(flow.first_jumper);
+    return complete && study->plan->sites.count > before;
 }
 
 bool exits_plan(struct study *study)
 {
-    if (!study->layout->interpreter.code.end || !probe_loop(study) || !probe_exec(study)) {
+    struct function exec = {0};
+    bool probed = study->layout->interpreter.code.end && study->layout->yjit.codegen &&
+                  function_decode(study->plan->binary, study->vm_exec, &exec) &&
+                  probe_tests(study, &study->interpreter, probe_after_send) &&
+                  probe_tests(study, &exec, probe_before_loop);
+
+    function_free(&exec);
+    if (!probed) {
         plan_drop_hook(study->plan, HOOK_EXIT);
         return false;
     }
@@ -297,6 +270,14 @@ bool exits_plan(struct study *study)
     return true;
 }
 
+/* Code that resumed after an exception also returns Qundef, through a stub, when all went well. */
+static bool is_plain_return(const struct ruby_state *state, const struct tally *tally)
+{
+    uint64_t offset = tally->label[LABEL_LAST_RETURN] - state->outlined_code;
+
+    return offset > 0 && offset < LEAVE_EXIT_SIZE_MAX;
+}
+
 void exits_record(const struct instance *instance, const struct tally *tally)
 {
     const struct ruby_layout *layout = instance->layout;
@@ -304,7 +285,7 @@ void exits_record(const struct instance *instance, const struct tally *tally)
     const char *opcode = interpreter_opcode(&layout->interpreter, handler);
     char name[METHOD_NAME_SIZE];
 
-    if (!tally->label[LABEL_EQUAL])
+    if (!tally->label[LABEL_EQUAL] || is_plain_return(instance->state, tally))
         return;
     sink_count(instance->sink, METRIC_JIT_EXITS, opcode ? opcode : "unknown", tally->count);
     if (method_name(instance, tally->label[LABEL_METHOD], name))

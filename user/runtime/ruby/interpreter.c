@@ -149,6 +149,11 @@ void interpreter_plan(struct study *study)
     interpreter->insns_count = find_insns_count(study, interpreter->opcode_count);
 }
 
+struct operand interpreter_frame(const struct ruby_layout *layout, struct operand context)
+{
+    return operand_load(context, layout->interpreter.frame, sizeof(uint64_t));
+}
+
 const char *interpreter_opcode(const struct interpreter_layout *interpreter, uint64_t handler)
 {
     for (size_t i = 0; i < interpreter->opcode_count; i++) {

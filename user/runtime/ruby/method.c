@@ -56,7 +56,7 @@ struct operand method_of_iseq(const struct ruby_layout *layout, struct operand i
 
 struct operand method_running_in(const struct ruby_layout *layout, struct operand context)
 {
-    struct operand frame = operand_load(context, layout->interpreter.frame, sizeof(uint64_t));
+    struct operand frame = interpreter_frame(layout, context);
 
     if (!layout->interpreter.code.end)
         return (struct operand){0};

@@ -118,7 +118,8 @@ struct ruby_state {
     struct running_totals counters;
     struct running_totals exits;
     uint64_t retired_in_yjit;
-    bool has_regions; /* they were read since the last sample */
+    uint64_t outlined_code; /* where YJIT's starts, or 0 */
+    bool has_regions;       /* they were read since the last sample */
     struct address_range jit_regions[JIT_REGIONS_MAX];
 };
 
@@ -145,6 +146,7 @@ void pauses_record(const struct instance *instance, const struct tally *tally);
 
 /* interpreter.c */
 void interpreter_plan(struct study *study);
+struct operand interpreter_frame(const struct ruby_layout *layout, struct operand context);
 const char *interpreter_opcode(const struct interpreter_layout *interpreter, uint64_t handler);
 
 /* method.c */

@@ -111,19 +111,23 @@ bool yjit_plan(struct study *study)
                    "this build does not count interpreted instructions; try --cpu-share");
 
     plan_memory_gives(plan, METRIC_JIT_EXITS, source);
-    yjit->has_exit_probes = exits_plan(study);
     yjit_memory_plan(study);
+    yjit->has_exit_probes = exits_plan(study);
     yjit_probes_plan(study, landmarks.compile_time, landmarks.invalidation_count);
     return true;
 }
 
-static bool sample_stats(const struct instance *instance, const uint64_t *exits, bool was_reset)
+static bool sample_stats(const struct instance *instance, bool was_reset)
 {
     const struct ruby_layout *layout = instance->layout;
     struct ruby_state *state = instance->state;
+    uint64_t exits[COUNTERS_MAX];
     uint64_t exit_count = 0;
     uint64_t interpreted;
 
+    if (!ruby_read(instance, layout->yjit.exits.address, exits,
+                   layout->yjit.exits.count * sizeof(exits[0])))
+        return false;
     jit_accumulate(&state->exits, exits, layout->yjit.exits.count, was_reset);
     for (size_t i = 0; i < layout->yjit.exits.count; i++) {
         exit_count += state->exits.total[i];
@@ -150,25 +154,24 @@ bool yjit_sample(const struct instance *instance)
 {
     const struct ruby_layout *layout = instance->layout;
     const struct yjit_layout *yjit = &layout->yjit;
-    uint64_t exits[COUNTERS_MAX];
+    const struct ruby_state *state = instance->state;
     bool has_stats;
     bool was_reset;
 
     if (!jit_read(instance, &yjit->jit, &has_stats, &was_reset))
         return false;
-    if (has_stats) {
-        sink_skip_group(instance->sink, GROUP_EXITS);
-        if (!ruby_read(instance, yjit->exits.address, exits,
-                       yjit->exits.count * sizeof(exits[0])) ||
-            !sample_stats(instance, exits, was_reset))
-            return false;
-    } else {
-        if (layout->interpreter.insns_count)
-            sink_lacks(instance->sink, METRIC_YJIT_RATIO, "needs --yjit-stats; try --cpu-share");
-        if (!yjit->has_exit_probes)
-            sink_lacks(instance->sink, METRIC_JIT_EXITS,
-                       "needs --yjit-stats, since this build's exit paths are not recognised");
-    }
     yjit_memory_sample(instance);
+
+    bool can_probe = yjit->has_exit_probes && state->outlined_code;
+
+    if (has_stats || !can_probe)
+        sink_skip_group(instance->sink, GROUP_EXITS);
+    if (has_stats)
+        return sample_stats(instance, was_reset);
+    if (layout->interpreter.insns_count)
+        sink_lacks(instance->sink, METRIC_YJIT_RATIO, "needs --yjit-stats; try --cpu-share");
+    if (!can_probe)
+        sink_lacks(instance->sink, METRIC_JIT_EXITS,
+                   "needs --yjit-stats, since this build's exit paths are not recognised");
     return true;
 }

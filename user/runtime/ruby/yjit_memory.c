@@ -28,6 +28,7 @@ struct code_block {
 };
 
 struct region {
+    uint64_t start;
     uint64_t mapped;
     uint64_t limit; /* of code and records together; 0 before 3.4 */
 };
@@ -139,7 +140,9 @@ static bool read_region(struct memory *memory, const struct code_block *block,
         at++;
     if (at + 2 >= REGION_WORDS || words[at - 1] % SYSTEM_PAGE_SIZE != 0)
         return false;
-    *region = (struct region){.limit = words[at + 1] == SYSTEM_PAGE_SIZE ? 0 : words[++at]};
+    *region = (struct region){.start = words[at - 1]};
+    if (words[at + 1] != SYSTEM_PAGE_SIZE)
+        region->limit = words[++at];
     if (words[++at] != SYSTEM_PAGE_SIZE)
         return false;
 
@@ -220,6 +223,7 @@ static void advise(const struct instance *instance, const struct code_block *blo
 
 static bool sample_code(const struct instance *instance, uint64_t allocated)
 {
+    struct ruby_state *state = instance->state;
     struct sink *sink = instance->sink;
     struct code_block blocks[2];
     struct region region;
@@ -227,6 +231,8 @@ static bool sample_code(const struct instance *instance, uint64_t allocated)
 
     if (!read_code_blocks(instance, blocks) || !read_region(instance->memory, blocks, &region))
         return false;
+
+    state->outlined_code = region.start + CODE_PAGE_SIZE / 2;
 
     uint64_t pages = (region.mapped - 1) / CODE_PAGE_SIZE + 1;
 
