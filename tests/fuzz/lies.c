@@ -77,6 +77,11 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
     return true;
 }
 
+void memory_refresh(struct memory *memory)
+{
+    (void)memory;
+}
+
 bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value)
 {
     return memory_read(memory, address, value, sizeof(*value));

@@ -87,6 +87,16 @@ static const struct chunk *chunk_at(struct memory *memory, uint64_t address)
     return NULL;
 }
 
+void memory_refresh(struct memory *memory)
+{
+    vector_each(chunk, &memory->chunks) {
+        struct chunk fresh = *chunk;
+
+        if (read_live(memory, fresh.address, fresh.bytes, CHUNK_SIZE))
+            *chunk = fresh;
+    }
+}
+
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
     char *next = buffer;

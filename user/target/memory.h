@@ -25,6 +25,11 @@ bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value);
 bool memory_u32(struct memory *memory, uint64_t address, uint32_t *value);
 /* A NUL-terminated string, cut to fit. */
 bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t size);
+/*
+ * Within a sample, reading an address again gives the same bytes. After this it gives those of now,
+ * if the process is still there: for checking that a structure held still while it was walked.
+ */
+void memory_refresh(struct memory *memory);
 
 /* The rest is for the owner of the process, not for runtimes. */
 
