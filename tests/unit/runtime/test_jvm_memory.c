@@ -31,6 +31,10 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
     return true;
 }
 
+void memory_refresh(struct memory *memory UNUSED)
+{
+}
+
 bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value)
 {
     return memory_read(memory, address, value, sizeof(*value));
@@ -195,13 +199,13 @@ static void a_chain_of_threads_that_loops_is_refused(void **state UNUSED)
     uint64_t torn = words(0, 5000, 6000, 1, 0);
     uint64_t middle = words(100, 130, 200, 1000, torn);
     struct vmstructs vm = thread_layout(VM_FIRST_THREAD, words(0, 0, 0, 0, middle));
-    uint64_t bytes;
+    struct threads threads;
 
-    assert_int_equal(threads_allocated(&vm, &jvm, &bytes), 0);
-    assert_int_equal(bytes, 1031);
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), 0);
+    assert_int_equal(threads.allocated, 1031);
 
     words_at(torn)[4] = middle;
-    assert_int_equal(threads_allocated(&vm, &jvm, &bytes), -E2BIG);
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), -E2BIG);
     assert_in_range(jvm.reads, 1, 100);
 }
 
@@ -210,14 +214,29 @@ static void an_array_of_threads_is_bounded(void **state UNUSED)
     uint64_t items = words(words(100, 130, 200, 1000), 8);
     uint64_t list = words(1, items);
     struct vmstructs vm = thread_layout(VM_THREADS, list);
-    uint64_t bytes;
+    struct threads threads;
 
-    assert_int_equal(threads_allocated(&vm, &jvm, &bytes), 0);
-    assert_int_equal(bytes, 1030);
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), 0);
+    assert_int_equal(threads.allocated, 1030);
     *words_at(list) = 2;
-    assert_int_equal(threads_allocated(&vm, &jvm, &bytes), -EAGAIN);
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), -EAGAIN);
     *words_at(list) = THREADS_MAX + 1;
-    assert_int_equal(threads_allocated(&vm, &jvm, &bytes), -E2BIG);
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), -E2BIG);
+}
+
+static void a_revisit_leaves_out_threads_that_ended(void **state UNUSED)
+{
+    uint64_t first = words(0, 0, 0, 10, 0);
+    uint64_t second = words(0, 0, 0, 200, 0);
+    struct vmstructs vm = thread_layout(VM_THREADS, words(2, words(first, second)));
+    struct threads threads;
+
+    vm.at[VM_THREAD_TERMINATED] = 32;
+    assert_int_equal(threads_walk(&vm, &jvm, &threads), 0);
+    words_at(first)[3] = 15;
+    assert_int_equal(threads_revisit(&vm, &jvm, &threads), 215);
+    words_at(second)[4] = 1;
+    assert_int_equal(threads_revisit(&vm, &jvm, &threads), 15);
 }
 
 int main(void)
@@ -229,6 +248,7 @@ int main(void)
         cmocka_unit_test_setup(perfdata_is_not_trusted, forget),
         cmocka_unit_test_setup(a_chain_of_threads_that_loops_is_refused, forget),
         cmocka_unit_test_setup(an_array_of_threads_is_bounded, forget),
+        cmocka_unit_test_setup(a_revisit_leaves_out_threads_that_ended, forget),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

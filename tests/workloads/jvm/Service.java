@@ -3,6 +3,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
@@ -75,6 +76,8 @@ public class Service {
     /** Warms up new code, then has some threads trap in it at once. */
     private static void deoptimize(int threads) throws Exception {
         IntUnaryOperator pricing = new Loader().freshPricing();
+        /* JDK 17 logs the code of a class that it unloads as if that were invalidated. */
+        chain = new Object[] {chain, pricing};
         CyclicBarrier start = new CyclicBarrier(threads);
         ExecutorService pool = Executors.newFixedThreadPool(threads);
 
@@ -121,6 +124,9 @@ public class Service {
                 for (int i = 0; i < n; i++) {
                     chain = new Object[] {chain};
                 }
+                break;
+            case "exit":
+                System.exit(0);
                 break;
             case "gc":
                 System.gc();
@@ -176,6 +182,7 @@ public class Service {
 
     private static String numbers() throws ReflectiveOperationException {
         StringBuilder json = new StringBuilder("{\"classes\":");
+        CompilationMXBean jit = ManagementFactory.getCompilationMXBean();
         long codeCache = 0;
 
         json.append(ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount());
@@ -188,8 +195,7 @@ public class Service {
             }
         }
         json.append(",\"code_cache\":").append(codeCache);
-        json.append(",\"compile_ms\":")
-                .append(ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
+        json.append(",\"compile_ms\":").append(jit == null ? 0 : jit.getTotalCompilationTime());
         /* By reflection, because it came to each release in an update. */
         json.append(",\"allocated\":").append(com.sun.management.ThreadMXBean.class
                 .getMethod("getTotalThreadAllocatedBytes")

@@ -2,9 +2,8 @@
 #include <errno.h>
 
 #include "runtime/jvm/jvm.h"
-#include "runtime/jvm/threads.h"
 
-#define ATTEMPTS 4
+#define ATTEMPTS 8
 
 static const char *obstacle(const struct jvm_layout *layout)
 {
@@ -25,20 +24,33 @@ void allocation_plan(struct plan *plan, const struct jvm_layout *layout)
         plan_memory_gives(plan, METRIC_HEAP_ALLOCATED_BYTES, "each thread's own count");
 }
 
-/* A thread that ends during the walk may be counted twice, or its freed memory read. */
-static int read_allocated(const struct jvm_layout *layout, struct memory *memory, uint64_t *bytes)
+/*
+ * A thread that ends during the walk may be counted twice, or its freed memory read. A walk that
+ * fails, as it may in what is left of an ended process, still gives a lower bound.
+ */
+static int read_allocated(const struct instance *instance, uint64_t *bytes)
 {
+    const struct jvm_layout *layout = instance->layout;
+    struct jvm_state *state = instance->state;
+    struct memory *memory = instance->memory;
     uint64_t exited = memory_bias(memory) + layout->symbols.of[SYMBOL_EXITED_BYTES].address;
     uint64_t before;
     uint64_t after;
+    struct threads threads;
 
+    *bytes = 0;
     if (!memory_u64(memory, exited, &before))
         return -EAGAIN;
 
-    int status = threads_allocated(&layout->vm, memory, bytes);
+    uint64_t known = threads_revisit(&layout->vm, memory, &state->threads);
+    int status = threads_walk(&layout->vm, memory, &threads);
 
-    *bytes += before;
-    return memory_u64(memory, exited, &after) && after == before ? status : -EAGAIN;
+    if (!memory_u64(memory, exited, &after) || after != before)
+        return -EAGAIN;
+    if (status == 0)
+        state->threads = threads;
+    *bytes = before + (status == 0 ? threads.allocated : known);
+    return status;
 }
 
 bool allocation_sample(const struct instance *instance)
@@ -50,17 +62,21 @@ bool allocation_sample(const struct instance *instance)
     if (obstacle(instance->layout))
         return true;
     for (int i = 0; i < ATTEMPTS && status == -EAGAIN; i++)
-        status = read_allocated(instance->layout, instance->memory, &bytes);
+        status = read_allocated(instance, &bytes);
 
     if (status == -E2BIG) {
         jvm_lacks(instance, "the JVM's list of threads loops, or has over 65,536",
                   METRIC_HEAP_ALLOCATED_BYTES);
         return true;
     }
-    /* A spoilt walk leaves its bytes to the next. A total that fell would pass for a reset. */
-    if (status == 0 && bytes > state->allocated)
+    /* A lower bound will not do for the baseline. */
+    state->has_walked |= status == 0;
+    if (!state->has_walked)
+        return false;
+
+    /* What one sample misses the next makes up, but a total that fell would pass for a reset. */
+    if (bytes > state->allocated)
         state->allocated = bytes;
-    if (status == 0 || state->allocated)
-        sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, NULL, state->allocated);
+    sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, NULL, state->allocated);
     return true;
 }

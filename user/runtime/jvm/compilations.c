@@ -100,11 +100,11 @@ void compilations_record(const struct instance *instance, const struct tally *ta
     const struct jvm_layout *layout = instance->layout;
     struct sink *sink = instance->sink;
     bool osr = tally->label[LABEL_OSR_BCI] != NO_OSR_BCI;
-    char tier[4];
+    char tier[8];
     char name[METHOD_NAME_SIZE];
     char detail[METHOD_NAME_SIZE + 16];
 
-    snprintf(tier, sizeof(tier), "%u", (uint8_t)tally->label[LABEL_LEVEL]);
+    snprintf(tier, sizeof(tier), "tier%u", (uint8_t)tally->label[LABEL_LEVEL]);
     sink_count(sink, METRIC_JIT_COMPILE_TIME, NULL, tally->sum);
     if (!tally->label[LABEL_SUCCESS]) {
         sink_count(sink, METRIC_JIT_FAILURES, tier, tally->count);
@@ -113,7 +113,7 @@ void compilations_record(const struct instance *instance, const struct tally *ta
 
     bool named = jvm_method_name(&layout->vm, instance->memory, tally->label[LABEL_METHOD], name);
 
-    snprintf(detail, sizeof(detail), "%s%stier %s%s", named ? name : "", named ? ", " : "", tier,
+    snprintf(detail, sizeof(detail), "%s%s%s%s", named ? name : "", named ? ", " : "", tier,
              osr ? ", OSR" : "");
     sink_count(sink, METRIC_JIT_COMPILATIONS, tier, tally->count);
     if (osr)

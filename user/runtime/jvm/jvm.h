@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/jvm/symbols.h"
+#include "runtime/jvm/threads.h"
 #include "runtime/runtime.h"
 
 #define CAUSES_MAX 64
@@ -61,6 +62,9 @@ struct jvm_state {
 
     uint64_t class_counters[CLASS_COUNTERS]; /* addresses */
     uint64_t class_load_time;
+
+    bool has_walked;
+    struct threads threads;
     uint64_t allocated;
 };
 

@@ -21,6 +21,8 @@ enum {
 #define HEAP_CAUSES_OFFSET 8
 #define NO_CAUSE "No GC"
 
+#define TAKES_A_LONG "synchronizedEl"
+
 /* The arguments of hotspot:vmops__begin. */
 #define OPERATION_NAME 0
 #define OPERATION_MODE 2
@@ -36,6 +38,8 @@ static const struct operation {
     {"ShenandoahSendHeapRegion", false, false},
     {"ShenandoahFullGC", true, true},
     {"ShenandoahDegeneratedGC", true, true},
+    {"Shenandoah Full GC", true, true}, /* as the USDT probe spells them */
+    {"Shenandoah Degenerated GC", true, true},
     {"GenCollectFullConcurrent", true, false},
     {"GenCollect", true, true},
     {"CollectForMetadataAllocation", true, true},
@@ -137,6 +141,19 @@ static const char *probe_safepoints(struct plan *plan, const struct jvm_layout *
     return jvm_stripped;
 }
 
+/* Later releases pass their own figure, in nanoseconds. */
+static const char *probe_sync(struct plan *plan, uint64_t first, const struct symbol *reached)
+{
+    struct site begin = {.action = SITE_BEGIN, .hook = HOOK_SAFEPOINT_SYNC, .group = GROUP_GC};
+    struct site end = {.action = SITE_END, .hook = HOOK_SAFEPOINT_SYNC, .group = GROUP_GC};
+
+    if (!reached->name || !strstr(reached->name, TAKES_A_LONG))
+        return jvm_probe_span(plan, first, &begin, reached->address, &end);
+    end.action = SITE_TIME;
+    end.value = operand_argument(0);
+    return jvm_probe(plan, reached->address, &end);
+}
+
 void safepoints_plan(struct plan *plan, const struct jvm_layout *layout)
 {
     const struct symbol *symbols = layout->symbols.of;
@@ -151,14 +168,8 @@ void safepoints_plan(struct plan *plan, const struct jvm_layout *layout)
     }
     jvm_declare(plan, GROUP_GC, source, probe_safepoints(plan, layout, first, last),
                 METRIC_GC_PAUSE, METRIC_GC_PAUSE_AVERAGE, METRIC_SAFEPOINT_PAUSE);
-
-    struct site begin = {.action = SITE_BEGIN, .hook = HOOK_SAFEPOINT_SYNC, .group = GROUP_GC};
-    struct site end = {.action = SITE_END, .hook = HOOK_SAFEPOINT_SYNC, .group = GROUP_GC};
-
-    jvm_declare(
-        plan, GROUP_GC, "RuntimeService::record_safepoint_synchronized",
-        jvm_probe_span(plan, first, &begin, symbols[SYMBOL_SAFEPOINT_REACHED].address, &end),
-        METRIC_SAFEPOINT_SYNC);
+    jvm_declare(plan, GROUP_GC, "RuntimeService::record_safepoint_synchronized",
+                probe_sync(plan, first, &symbols[SYMBOL_SAFEPOINT_REACHED]), METRIC_SAFEPOINT_SYNC);
 }
 
 /* The kind of collection that ran from start to end within the safepoint, or NULL. */

@@ -93,7 +93,7 @@ static void keep(size_t index, const struct symbol *symbol, void *context)
 
 void jvm_symbols_read(const struct binary *binary, struct jvm_symbols *symbols)
 {
-    const char *names[NAME_COUNT] = {[VTABLES] = VTABLE_PREFIX "*"};
+    const char *names[NAME_COUNT] = {[VTABLES] = (VTABLE_PREFIX "*")};
 
     memcpy(names, vm_export_names, sizeof(vm_export_names));
     memcpy(names + FIRST_SINGLE, singles, sizeof(singles));

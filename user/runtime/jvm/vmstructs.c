@@ -51,6 +51,7 @@ static const struct wanted fields[] = {
     {VM_THREAD_TLAB, "Thread", "_tlab"},
     {VM_THREAD_ALLOCATED, "Thread", "_allocated_bytes"},
     {VM_THREAD_NEXT, "JavaThread", "_next"},
+    {VM_THREAD_TERMINATED, "JavaThread", "_terminated"},
     {VM_THREAD_FRAMES, "JavaThread", "_vframe_array_head"},
     {VM_FRAME_METHOD, "vframeArrayElement", "_method"},
     {VM_TLAB_START, "ThreadLocalAllocBuffer", "_start"},
