@@ -1,13 +1,10 @@
 """jitstat's CPU time with each output, per watched process and interval."""
 import resource
 import subprocess
-import sys
 import tempfile
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from harness import RELEASE, TIMEOUT, WORKLOADS, Workload  # noqa: E402
-from runtimes import conda  # noqa: E402
+from harness import RELEASE, TIMEOUT, WORKLOADS, Workload
+from runtimes import conda
 
 PROCESSES = 200
 FEW, MANY = 5, 105
