@@ -156,12 +156,15 @@ static bool plan_notifier(struct plan *plan, const struct python_build *build, b
     return planned;
 }
 
-const char *collector_plan(struct plan *plan, const struct python_build *build, bool with_freed)
+const char *collector_plan(struct plan *plan, const struct python_build *build, bool *with_freed)
 {
+    static const char by_calls[] = "the collector's calls of invoke_gc_callback, found by decoding";
+
     /* gc__done names no generation, and counts uncollectable objects among the freed. */
-    if (!with_freed && plan_usdt(plan))
+    if (*with_freed && plan_notifier(plan, build, true))
+        return by_calls;
+    *with_freed = false;
+    if (plan_usdt(plan))
         return "USDT python:gc__start and gc__done";
-    if (plan_notifier(plan, build, with_freed))
-        return "the collector's calls of invoke_gc_callback, found by decoding";
-    return NULL;
+    return plan_notifier(plan, build, false) ? by_calls : NULL;
 }

@@ -46,8 +46,8 @@ static void plan_gc(struct plan *plan, const struct python_build *build,
                     struct counters_layout *counters)
 {
     /* 3.15 frees its counters before it exits, which would lose a process's last interval. */
-    bool fleeting = build->series >= 15;
-    const char *probes = collector_plan(plan, build, fleeting);
+    bool count_by_probes = build->series >= 15;
+    const char *probes = collector_plan(plan, build, &count_by_probes);
     const char *untimed = "needs USDT probes, or a collector that calls invoke_gc_callback";
     const char *unknown = "the collector's counters are known only in CPython 3.11 to 3.15";
 
@@ -59,7 +59,7 @@ static void plan_gc(struct plan *plan, const struct python_build *build,
         plan_lacks(plan, METRIC_GC_DURATION, untimed);
     }
 
-    if (probes && fleeting) {
+    if (count_by_probes) {
         plan_probes_give(plan, GROUP_GC, METRIC_GC_COLLECTIONS, probes);
         plan_probes_give(plan, GROUP_GC, METRIC_GC_FREED_OBJECTS, probes);
     } else if (counters_plan(plan->binary, build, counters)) {
