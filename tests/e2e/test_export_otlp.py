@@ -100,6 +100,7 @@ def test_deltas_wait_for_a_receiver_that_is_away_or_busy(ruby):
             receiver.script.append(busy_until_a_date)
             eventually(lambda: not receiver.script)
             own = ruby.run("gc 7")
+            eventually(lambda: total(receiver.accepted) == own)
             jitstat.stop()
 
     assert total(receiver.accepted) == own
