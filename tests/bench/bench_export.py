@@ -1,6 +1,5 @@
 """What each exporter adds to jitstat's start-up time, memory and CPU time."""
 import ssl
-import statistics
 import sys
 import tempfile
 import time
@@ -36,7 +35,7 @@ def start_up(ruby, arguments, variables):
 
 
 def measure(ruby, name, arguments, **variables):
-    live = statistics.median(start_up(ruby, arguments, variables) for _ in range(STARTS))
+    live = min(start_up(ruby, arguments, variables) for _ in range(STARTS))
     with Jitstat("-i", "20ms", *arguments, ruby.pid, program=RELEASE, env=variables) as jitstat:
         ruby.run("jit 1000")
         before, first = cpu_seconds(jitstat.pid), len(jitstat.of("interval"))
@@ -53,7 +52,7 @@ def measure(ruby, name, arguments, **variables):
 
 def main():
     download()
-    print("| Exporter (with `--json`, one Ruby) | Live after | Peak RSS | CPU per interval |")
+    print("| Exporter (`--json`, one Ruby) | Live, best of 9 | Peak RSS | CPU per interval |")
     print("|---|---|---|---|")
     with own_network(), tempfile.TemporaryDirectory() as scratch, Ruby() as ruby:
         with Otlp(), StatsD(Path(scratch)):

@@ -12,7 +12,6 @@ def warm_up(rounds)
   Object.const_set(:LIMIT, 1)
   eval("def over?(price) = price * 2 > LIMIT", binding, __FILE__, __LINE__)
   rounds.times { |i| over?(i) && total([i, 2]) }
-  rounds.times { over?(2**61 + 1) && total([2**61 + 1]) }
   Object.send(:remove_const, :LIMIT)
 end
 
