@@ -96,10 +96,11 @@ __noinline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 tim
     if (!key)
         return LOST;
 
+    struct tally_key copy = *key; /* Linux 6.1 takes no key that another function passed in */
     struct turnstile *turnstile = &board.turnstiles[bpf_get_smp_processor_id() % TURNSTILES];
     __u64 side = __sync_fetch_and_add(&turnstile->entered, 1) >> 63;
-    struct tally_value *tally = side ? find_or_add(&tallies_1, key, &empty_tally)
-                                     : find_or_add(&tallies_0, key, &empty_tally);
+    struct tally_value *tally = side ? find_or_add(&tallies_1, &copy, &empty_tally)
+                                     : find_or_add(&tallies_0, &copy, &empty_tally);
 
     if (tally) {
         __sync_fetch_and_add(&tally->count, 1);

@@ -8,16 +8,17 @@ HASH(BPF_MAP_TYPE_HASH, struct chunk_key, struct chunk, CHUNKS_MAX) chunks SEC("
 
 static const struct chunk empty_chunk;
 
-__noinline int snapshot_chunk(const struct chunk_key *key, __u64 address)
+__noinline int snapshot_chunk(__u32 life, enum moment moment, __u32 index, __u64 address)
 {
+    struct chunk_key key = {life, moment, index};
     __u8 byte;
 
     /* Memory that has gone by now must not replace a copy that was made in time. */
-    if (!key || bpf_probe_read_user(&byte, 1, (void *)address))
+    if (bpf_probe_read_user(&byte, 1, (void *)address))
         return 0;
-    bpf_map_update_elem(&chunks, key, &empty_chunk, BPF_NOEXIST);
+    bpf_map_update_elem(&chunks, &key, &empty_chunk, BPF_NOEXIST);
 
-    struct chunk *chunk = bpf_map_lookup_elem(&chunks, key);
+    struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
 
     if (chunk)
         chunk->address =
@@ -34,7 +35,7 @@ __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
     if (life != recipe_of)
         bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY);
     for (__u64 i = 0; i < RECIPE_MAX && i < recipe->count; i++)
-        snapshot_chunk(&(struct chunk_key){life, moment, i}, recipe->address[i]);
+        snapshot_chunk(life, moment, i, recipe->address[i]);
     return 0;
 }
 
