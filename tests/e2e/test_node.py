@@ -34,9 +34,12 @@ def check_collections(totals, trace):
     kinds, pauses, causes = zip(*nodejs.collections(trace))
     assert by(totals["gc.collections"]) == Counter(kinds)
     assert by(totals["gc.causes"]) == Counter(causes)
-    assert totals["gc.pause"]["count"] == len(pauses)
+    timers = totals["v8.gc_pause"]["by"]
+    assert all(timers[kind]["count"] == kinds.count(kind) for kind in set(kinds))
+    assert totals["gc.pause"]["count"] == totals["v8.gc_pause"]["count"]
+    assert totals["gc.pause"]["sum"] == pytest.approx(totals["v8.gc_pause"]["sum"])
     # The two read the clock a few instructions apart, and the thread can be preempted between.
-    assert totals["gc.pause"]["sum"] == pytest.approx(sum(pauses), rel=0.25)
+    assert sum(timers[kind]["sum"] for kind in set(kinds)) == pytest.approx(sum(pauses), rel=0.25)
 
 
 def check_compilations(totals, trace):
@@ -78,7 +81,8 @@ def test_agrees_with_the_traces(version, tmp_path):
     check_all(totals, trace)
     assert totals["jit.invalidations"]["value"] >= 10
     if not version.startswith("22"):  # which traces every count of steps as 0
-        assert totals["v8.marking_step"]["count"] == nodejs.marking_steps(trace)
+        pauses = len(nodejs.collections(trace)) + nodejs.marking_steps(trace)
+        assert totals["gc.pause"]["count"] == pauses
     assert totals["gc.collections"]["by"].keys() >= {"young", "full"}
     assert ("maglev" in by(totals["jit.compilations"])) == (version not in ("20", "20.1", "22"))
 

@@ -1,6 +1,8 @@
 // Prints one JSON line when it is ready, and one for each command on standard input:
 //
 //   churn N          allocate N million objects, of which some grow old
+//   litter N         allocate N million arrays that all die young
+//   requests N       parse, change and print N thousand JSON documents
 //   collect N        force N full collections
 //   compile N        make N new functions hot
 //   deopt N          fall out of optimised code: 3N times eagerly and N times lazily
@@ -35,9 +37,33 @@ function churn(millions) {
   for (let i = 0; i < millions * 1e6; i++) {
     const item = { id: i, tags: [i] };
 
-    if (kept.length === 300000) kept = [];
+    if (kept.length >= 300000) kept = [];
     if (i % 2) kept.push(item);
   }
+}
+
+function litterThousand() {
+  let array;
+
+  for (let i = 0; i < 1000; i++) (array = new Array(20))[0] = i;
+  return array;
+}
+
+function litter(millions) {
+  for (let i = 0; i < millions * 1000; i++) kept = litterThousand();
+}
+
+function request(body) {
+  const { lines } = JSON.parse(body);
+
+  return JSON.stringify(lines.filter((line) => line.price % 3).sort((a, b) => b.price - a.price));
+}
+
+function requests(thousands) {
+  const lines = Array.from({ length: 50 }, (_, i) => ({ name: `item ${i}`, price: (i * 37) % 50 }));
+  const body = JSON.stringify({ lines });
+
+  for (let i = 0; i < thousands * 1000; i++) kept[i % 1000] = request(body);
 }
 
 function collect(count) {
@@ -108,7 +134,7 @@ function readLine() {
 }
 
 async function serve() {
-  const commands = { churn, collect, compile, deopt, mix, workers, typescript };
+  const commands = { churn, litter, requests, collect, compile, deopt, mix, workers, typescript };
   const answer = (value) =>
     fs.writeSync(Number(process.env.ANSWER_FD ?? 1), `${JSON.stringify(value)}\n`);
 

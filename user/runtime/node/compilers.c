@@ -36,8 +36,7 @@ static struct site jit_site(enum site_action action, enum node_hook hook)
 
 void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_layout *layout)
 {
-    static const int metrics[] = {METRIC_JIT_COMPILATIONS, METRIC_JIT_COMPILE,
-                                  METRIC_JIT_COMPILE_TIME};
+    static const char source[] = "BaselineCompiler, and each job's RecordCompilationStats";
     /* Node 20 and most builds of 22 leave Maglev out. */
     bool has_maglev = v8->address[V8_MAGLEV_JOB] || v8->address[V8_MAGLEV_STATS];
     struct site maglev = jit_site(SITE_COUNT, HOOK_MAGLEV);
@@ -54,17 +53,12 @@ void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_lay
                   node_probe(plan, v8, V8_ASSEMBLER_FREE, jit_site(SITE_END, HOOK_SPARKPLUG)) &&
                   (!has_maglev || node_probe(plan, v8, V8_MAGLEV_STATS, maglev)) &&
                   node_probe(plan, v8, V8_TURBOFAN_STATS, turbofan);
+    const char *no_counts = probed ? NULL : NODE_NO_SYMBOLS;
+    const char *no_times = no_counts || layout->has_compile_times ? no_counts : NODE_UNKNOWN_LAYOUT;
 
-    for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
-        if (!probed)
-            plan_lacks(plan, metrics[i], NODE_NO_SYMBOLS);
-        else if (metrics[i] != METRIC_JIT_COMPILATIONS && !layout->has_compile_times)
-            plan_lacks(plan, metrics[i], NODE_UNKNOWN_LAYOUT);
-        else
-            plan_probes_give(
-                plan, GROUP_JIT, metrics[i],
-                "the life of a BaselineCompiler, and each job's RecordCompilationStats");
-    }
+    node_declare(plan, GROUP_JIT, METRIC_JIT_COMPILATIONS, source, no_counts);
+    node_declare(plan, GROUP_JIT, METRIC_JIT_COMPILE, source, no_times);
+    node_declare(plan, GROUP_JIT, METRIC_JIT_COMPILE_TIME, source, no_times);
     if (!probed) {
         plan_drop_hook(plan, HOOK_SPARKPLUG);
         plan_drop_hook(plan, HOOK_MAGLEV);
@@ -96,7 +90,9 @@ void node_record_compilation(const struct instance *instance, const struct tally
     if (!layout->has_compile_times)
         return;
     if (tally->hook == HOOK_SPARKPLUG) {
-        sink_timer(instance->sink, METRIC_JIT_COMPILE, tier, tier);
+        /* The summary's longest compilations would mislead if they came from this tier alone. */
+        sink_timer(instance->sink, METRIC_JIT_COMPILE, tier,
+                   sink_is_preview(instance->sink) ? tier : NULL);
         sink_count(instance->sink, METRIC_JIT_COMPILE_TIME, NULL, tally->sum);
     } else {
         record_job_time(instance->sink, tally, tier);

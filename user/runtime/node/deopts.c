@@ -153,16 +153,13 @@ void node_plan_deopts(struct plan *plan, const struct v8 *v8, struct node_layout
             lacking = NODE_NO_SYMBOLS;
     }
 
-    if (lacking) {
+    if (lacking)
         plan_drop_hook(plan, HOOK_DEOPT);
-        plan_lacks(plan, METRIC_JIT_EXITS, lacking);
-        plan_lacks(plan, METRIC_JIT_INVALIDATIONS, lacking);
-        return;
-    }
-    plan_probes_give(plan, GROUP_EXITS, METRIC_JIT_EXITS,
-                     layout->has_deopt_reasons ? "Deoptimizer::New, eager"
-                                               : "Deoptimizer::New, eager, without reasons");
-    plan_probes_give(plan, GROUP_EXITS, METRIC_JIT_INVALIDATIONS, "Deoptimizer::New, lazy");
+    node_declare(plan, GROUP_EXITS, METRIC_JIT_EXITS,
+                 layout->has_deopt_reasons ? "Deoptimizer::New, eager"
+                                           : "Deoptimizer::New, eager, without reasons",
+                 lacking);
+    node_declare(plan, GROUP_EXITS, METRIC_JIT_INVALIDATIONS, "Deoptimizer::New, lazy", lacking);
 }
 
 void node_record_deopt(const struct instance *instance, const struct tally *tally)

@@ -66,10 +66,8 @@ static bool find_size_field(const struct v8 *v8, enum v8_function function, stru
     return found == 1;
 }
 
-static void plan_collections(struct plan *plan, const struct v8 *v8, struct node_layout *layout)
+static bool probe_collections(struct plan *plan, const struct v8 *v8, struct node_layout *layout)
 {
-    static const int metrics[] = {METRIC_GC_COLLECTIONS, METRIC_GC_CAUSES, METRIC_GC_PAUSE,
-                                  METRIC_GC_FREED_BYTES};
     struct site begin = {.action = SITE_BEGIN, .hook = HOOK_COLLECTION, .group = GROUP_GC};
     struct site end = {.action = SITE_END, .hook = HOOK_COLLECTION, .group = GROUP_GC};
     struct operand before;
@@ -83,44 +81,54 @@ static void plan_collections(struct plan *plan, const struct v8 *v8, struct node
         end.label[LABEL_SIZE_BEFORE] = before;
         end.label[LABEL_SIZE_AFTER] = after;
     }
-
     /* StartObservablePause comes microseconds earlier, but a probe there has to be stepped. */
-    bool probed =
-        node_probe(plan, v8, V8_COLLECT, begin) && node_probe(plan, v8, V8_STOP_PAUSE, end);
-
-    for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
-        if (!probed)
-            plan_lacks(plan, metrics[i], NODE_NO_SYMBOLS);
-        else if (metrics[i] == METRIC_GC_FREED_BYTES && !layout->has_heap_sizes)
-            plan_lacks(plan, metrics[i], NODE_UNKNOWN_LAYOUT);
-        else
-            plan_probes_give(plan, GROUP_GC, metrics[i],
-                             "Heap::PerformGarbageCollection to GCTracer::StopObservablePause");
-    }
-    if (!probed)
-        plan_drop_hook(plan, HOOK_COLLECTION);
+    return node_probe(plan, v8, V8_COLLECT, begin) && node_probe(plan, v8, V8_STOP_PAUSE, end);
 }
 
-/* In a group of their own, so that a storm of steps never turns the pauses into estimates. */
-static void plan_marking_steps(struct plan *plan, const struct v8 *v8)
+/* In a group of their own, so that a storm of steps never makes the collections an estimate. */
+static bool probe_marking_steps(struct plan *plan, const struct v8 *v8)
 {
     struct site begin = {.action = SITE_BEGIN, .hook = HOOK_MARKING_STEP, .group = GROUP_OTHER};
     struct site end = {.action = SITE_END, .hook = HOOK_MARKING_STEP, .group = GROUP_OTHER};
 
-    if (node_probe(plan, v8, V8_MARKING_STEP, begin) &&
-        node_probe(plan, v8, V8_ADD_MARKING_STEP, end)) {
-        plan_probes_give(plan, GROUP_OTHER, METRIC_V8_MARKING_STEP,
-                         "IncrementalMarking::Step to GCTracer::AddIncrementalMarkingStep");
-    } else {
-        plan_drop_hook(plan, HOOK_MARKING_STEP);
-        plan_lacks(plan, METRIC_V8_MARKING_STEP, NODE_NO_SYMBOLS);
-    }
+    return node_probe(plan, v8, V8_MARKING_STEP, begin) &&
+           node_probe(plan, v8, V8_ADD_MARKING_STEP, end);
 }
 
 void node_plan_gc(struct plan *plan, const struct v8 *v8, struct node_layout *layout)
 {
-    plan_collections(plan, v8, layout);
-    plan_marking_steps(plan, v8);
+    static const char collection[] = "Heap::PerformGarbageCollection";
+    static const char pause[] = "Heap::PerformGarbageCollection and IncrementalMarking::Step";
+    bool has_collections = probe_collections(plan, v8, layout);
+
+    layout->has_pauses = has_collections && probe_marking_steps(plan, v8);
+    if (!has_collections)
+        plan_drop_hook(plan, HOOK_COLLECTION);
+    if (!layout->has_pauses)
+        plan_drop_hook(plan, HOOK_MARKING_STEP);
+
+    const char *no_counts = has_collections ? NULL : NODE_NO_SYMBOLS;
+    const char *no_pauses = layout->has_pauses ? NULL : NODE_NO_SYMBOLS;
+    const char *no_sizes = no_counts || layout->has_heap_sizes ? no_counts : NODE_UNKNOWN_LAYOUT;
+
+    node_declare(plan, GROUP_GC, METRIC_GC_COLLECTIONS, collection, no_counts);
+    node_declare(plan, GROUP_GC, METRIC_GC_CAUSES, collection, no_counts);
+    node_declare(plan, GROUP_GC, METRIC_GC_FREED_BYTES, "GCTracer::StopObservablePause", no_sizes);
+    node_declare(plan, GROUP_GC, METRIC_GC_PAUSE, pause, no_pauses);
+    node_declare(plan, GROUP_GC, METRIC_V8_GC_PAUSE, pause, no_pauses);
+    node_declare(plan, GROUP_OTHER, METRIC_GC_PAUSE, pause, no_pauses);
+    node_declare(plan, GROUP_OTHER, METRIC_V8_GC_PAUSE, pause, no_pauses);
+}
+
+static void record_pause(struct sink *sink, const char *kind, const char *detail)
+{
+    sink_timer(sink, METRIC_GC_PAUSE, NULL, detail);
+    sink_timer(sink, METRIC_V8_GC_PAUSE, kind, NULL);
+}
+
+void node_record_marking_step(const struct instance *instance)
+{
+    record_pause(instance->sink, "marking", "incremental marking step");
 }
 
 void node_record_collection(const struct instance *instance, const struct tally *tally)
@@ -140,7 +148,8 @@ void node_record_collection(const struct instance *instance, const struct tally 
     snprintf(detail, sizeof(detail), "%s, %s", kind, cause);
     sink_count(instance->sink, METRIC_GC_COLLECTIONS, kind, tally->count);
     sink_count(instance->sink, METRIC_GC_CAUSES, cause, tally->count);
-    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, detail);
+    if (layout->has_pauses)
+        record_pause(instance->sink, kind, detail);
     /* Moving objects can leave the heap a little larger than it was. */
     if (layout->has_heap_sizes && before != OPERAND_FAULT && before > after)
         sink_count(instance->sink, METRIC_GC_FREED_BYTES, kind, (before - after) * tally->count);

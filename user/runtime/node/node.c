@@ -18,6 +18,15 @@ bool node_probe(struct plan *plan, const struct v8 *v8, enum v8_function functio
     return v8->address[function] && plan_probe(plan, v8->address[function], &site);
 }
 
+void node_declare(struct plan *plan, enum group group, int metric, const char *source,
+                  const char *lacking)
+{
+    if (lacking)
+        plan_lacks(plan, metric, lacking);
+    else
+        plan_probes_give(plan, group, metric, source);
+}
+
 static bool version_at(const struct binary *binary, uint64_t address, struct node_version *version)
 {
     const void *bytes = binary_bytes(binary, address, sizeof(*version));
@@ -76,7 +85,7 @@ static void record(const struct instance *instance, const struct tally *tally)
         node_record_collection(instance, tally);
         break;
     case HOOK_MARKING_STEP:
-        sink_timer(instance->sink, METRIC_V8_MARKING_STEP, NULL, "incremental marking");
+        node_record_marking_step(instance);
         break;
     case HOOK_SPARKPLUG:
     case HOOK_MAGLEV:

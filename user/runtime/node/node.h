@@ -18,6 +18,7 @@ enum node_hook {
 
 struct node_layout {
     unsigned major;
+    bool has_pauses;
     bool has_heap_sizes;
     bool has_compile_times;
     bool has_deopt_reasons;
@@ -31,6 +32,10 @@ struct node_layout {
 bool node_probe(struct plan *plan, const struct v8 *v8, enum v8_function function,
                 struct site site);
 
+/* The group's probes give the metric, unless there is a reason why it is `lacking`. */
+void node_declare(struct plan *plan, enum group group, int metric, const char *source,
+                  const char *lacking);
+
 /* An enumeration that a function takes, whose register holds `size` bytes and then anything. */
 static inline struct operand node_enum_argument(unsigned index, unsigned size)
 {
@@ -39,6 +44,7 @@ static inline struct operand node_enum_argument(unsigned index, unsigned size)
 
 void node_plan_gc(struct plan *plan, const struct v8 *v8, struct node_layout *layout);
 void node_record_collection(const struct instance *instance, const struct tally *tally);
+void node_record_marking_step(const struct instance *instance);
 
 void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_layout *layout);
 void node_record_compilation(const struct instance *instance, const struct tally *tally);
