@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import pytest
 
 import pythons
-from harness import Child, Jitstat
+from harness import Child, Jitstat, eventually
 
 EXACT = ("--budget", "off")
 
@@ -34,6 +34,8 @@ def assert_counts(metrics, account):
 def test_collections_equal_those_that_callbacks_see(build):
     with pythons.build(build).start("collector.py") as python, \
             Jitstat(*EXACT, "-i", "20ms", "--slow", "40ms", python.pid) as jitstat:
+        # With threads, a callback's clock also runs while it waits for the GIL.
+        timed = python.ask("alone")
         python.ask("mixed")
         account = python.ask("stall")
         total = jitstat.stop()
@@ -45,7 +47,8 @@ def test_collections_equal_those_that_callbacks_see(build):
     assert {kind: timer["count"] for kind, timer in total["gc.duration"]["by"].items()} \
         == account["calls"]
     assert python.ready["stall"] <= total["gc.pause"]["max"]
-    assert account["seconds"] / 2 < total["gc.pause"]["sum"] < account["elapsed"]
+    least = timed["seconds"] / 2 + python.ready["stall"]
+    assert least < total["gc.pause"]["sum"] < account["elapsed"]
     assert jitstat.of("event")[-1]["detail"] == "full, generation 2"
 
 
@@ -77,8 +80,8 @@ def test_counts_remain_where_no_probe_can_be_placed(build):
 def test_counts_stay_exact_over_budget():
     with pythons.build("symbols-3.12").start("collector.py") as python, \
             Jitstat("--budget", "0.01", "-i", "20ms", python.pid) as jitstat:
-        while not jitstat.next("interval")["metrics"]["gc.pause"].get("estimated"):
-            python.ask("mixed")
+        eventually(lambda: python.ask("alone") and
+                   jitstat.next("interval")["metrics"]["gc.pause"].get("estimated"))
         account = python.ask("mixed")
         assert_counts(jitstat.stop(), account)
 
