@@ -7,5 +7,6 @@ KERNEL_PYTEST ?= tests/kernel
 test-kernel:
 	tests/install-packages build test kernel
 	$(MAKE) $(JOBS) $(BUILD)/jitstat $(BUILD)/sanitized/jitstat $(KERNEL_UNIT_TESTS) $(WORKLOADS)
-	tests/kernel/boot sh -ec 'for test in $(KERNEL_UNIT_TESTS); do $$test; done; \
-		PYTHONPATH=tests/e2e $(PYTHON) -m pytest -c tests/e2e/pytest.ini $(KERNEL_PYTEST)'
+	tests/kernel/boot sh -c 'for test in $(KERNEL_UNIT_TESTS); do $$test || failed=1; done; \
+		PYTHONPATH=tests/e2e $(PYTHON) -m pytest -c tests/e2e/pytest.ini $(KERNEL_PYTEST) && \
+		[ -z "$$failed" ]'
