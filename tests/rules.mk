@@ -32,7 +32,7 @@ demo:
 
 bench:
 	tests/install-packages build test bench
-	$(MAKE) $(JOBS) all $(WORKLOADS)
+	$(MAKE) $(JOBS) all $(WORKLOADS) $(BUILD)/bench/bare
 	$(PYTHON) tests/bench/run.py $(BENCH)
 
 $(BUILD)/sanitized/libunit.a: $(filter-out %/user/main.o,$(SANITIZED)) $(UNIT_SUPPORT)

@@ -30,12 +30,12 @@ def pin(pid, cpu=CPUS[-1]):
 
 
 def race(twins, command):
-    """Has Workloads obey a command at the same time on one CPU. Returns the CPU time of each."""
+    """Has Workloads obey a command, or one each, side by side on one CPU. Returns their CPU times."""
     for twin in twins:
         pin(twin.pid)
     before = [cpu_seconds(twin.pid) for twin in twins]
-    for twin in twins:
-        twin.send(command)
+    for twin, line in zip(twins, command if isinstance(command, list) else [command] * len(twins)):
+        twin.send(line)
     for twin in twins:
         twin.answer = json.loads(twin.line())
     return [cpu_seconds(twin.pid) - start for twin, start in zip(twins, before)]

@@ -45,17 +45,22 @@ int uprobe_attach_multi(const struct uprobes *uprobes)
     return fd < 0 ? -errno : fd;
 }
 
+int uprobe_load_empty(int attach_type)
+{
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                       {.code = BPF_JMP | BPF_EXIT}};
+
+    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing), &options);
+}
+
 /*
  * Both requests fail, since / is no file to probe, and the errors tell. The change that mended the
  * PID filter also made a negative PID invalid.
  */
 bool uprobe_multi_works(void)
 {
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                       {.code = BPF_JMP | BPF_EXIT}};
-    auto_close int program =
-        bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing), &options);
+    auto_close int program = uprobe_load_empty(ATTACH_UPROBE_MULTI);
     struct uprobes trial = {.program = program, .path = "/", .count = 1, .offsets = &(uint64_t){0}};
 
     if (program < 0 || uprobe_attach_multi(&trial) != -EBADF)

@@ -18,6 +18,8 @@ struct uprobes {
     const uint64_t *cookies;
 };
 
+/* Loads a program that does nothing. */
+int uprobe_load_empty(int attach_type);
 /* Whether uprobe_multi is there, with a PID filter that takes in all threads. */
 bool uprobe_multi_works(void);
 /* The perf event type of uprobes, or a negative errno. */

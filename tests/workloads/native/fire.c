@@ -5,7 +5,8 @@
  *   guarded N        fires test:guarded N times, if its semaphore says that anyone listens
  *   span N US        N spans from test:begin to test:end, each asleep for US microseconds
  *   nest DEPTH       spans inside one another
- *   keys N           fires test:key with N different arguments
+ *   keys N           fires test:key, which has one site, N times
+ *   pairs N          N empty spans
  *   fork N           starts a child that waits for SIGUSR1, fires N ticks and calls _exit
  *   orphan N         the same as a grandchild, whose parent ends at once
  *   brood N          starts N children, each of which fires ten ticks at once and ends
@@ -91,7 +92,7 @@ static void spans(long count, long microseconds)
     printf("]\n");
 }
 
-static void nest(long depth)
+__attribute__((noinline)) static void nest(long depth)
 {
     for (long i = 0; i < depth; i++)
         STAP_PROBE(test, begin);
@@ -201,6 +202,8 @@ static int obey(const char *command, long a, long b, char **argv)
     }
     for (long i = 0; i < a && !strcmp(command, "keys"); i++)
         STAP_PROBE1(test, key, i);
+    for (long i = 0; i < a && !strcmp(command, "pairs"); i++)
+        nest(1);
     return 0;
 }
 
