@@ -30,10 +30,13 @@ RING(4096) slow_events SEC(".maps");
 static const struct span empty_span;
 static const struct tally_value empty_tally;
 
+#define REGISTERS (sizeof(bpf_user_pt_regs_t) / sizeof(__u64))
+
 /* One trap, as it is passed down. */
 struct hit {
-    __u64 registers; /* a kernel address */
+    __u64 registers[REGISTERS]; /* a copy, since the original cannot be indexed */
     __u64 open_since;
+    __u64 thread;
     __u32 life;
     __u32 pid;
     __u32 image;
@@ -45,14 +48,18 @@ enum outcome {
     LOST,
 };
 
-__noinline int evaluate(const struct operand *operand, __u64 registers, __u64 *result)
+__noinline int evaluate(const struct operand *operand, const struct hit *hit, __u64 *result)
 {
     __u64 value = 0;
 
-    if (!operand || !result)
+    if (!operand || !hit || !result)
         return LOST;
-    if (operand->base == OPERAND_REGISTER)
-        value = kernel_word(registers, operand->reg * sizeof(__u64));
+
+    __u64 reg = operand->reg;
+
+    barrier_var(reg);
+    if (operand->base == OPERAND_REGISTER && reg < REGISTERS)
+        value = hit->registers[reg];
     else if (operand->base == OPERAND_CLOCK)
         value = bpf_ktime_get_ns();
     value += operand->offset[0];
@@ -69,15 +76,28 @@ __noinline int evaluate(const struct operand *operand, __u64 registers, __u64 *r
     return DONE;
 }
 
-__noinline int read_labels(const struct site *site, __u64 registers, struct tally_key *key)
+__noinline int read_each_label(const struct site *site, const struct hit *hit,
+                               struct tally_key *key)
 {
-    if (!site || !key)
+    if (!site || !hit || !key)
         return LOST;
     for (int i = 0; i < SITE_LABELS; i++) {
-        if (site->label[i].base && evaluate(&site->label[i], registers, &key->label[i]))
+        if (site->label[i].base && evaluate(&site->label[i], hit, &key->label[i]))
             key->label[i] = OPERAND_FAULT;
     }
     return DONE;
+}
+
+/* A call costs more than finding that there is nothing to read. */
+static __always_inline void read_labels(const struct site *site, const struct hit *hit,
+                                        struct tally_key *key)
+{
+    __u8 any = 0;
+
+    for (int i = 0; i < SITE_LABELS; i++)
+        any |= site->label[i].base;
+    if (any)
+        read_each_label(site, hit, key);
 }
 
 static __always_inline void *find_or_add(void *map, const void *key, const void *empty)
@@ -104,7 +124,8 @@ __noinline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 tim
 
     if (tally) {
         __sync_fetch_and_add(&tally->count, 1);
-        __sync_fetch_and_add(&tally->sum, amount);
+        if (amount)
+            __sync_fetch_and_add(&tally->sum, amount);
         if (time && amount >= tally->max) {
             tally->max = amount;
             tally->time = time;
@@ -148,7 +169,7 @@ static __always_inline int begin_span(const struct site *site, const struct hit 
     }
     if (site->action == SITE_BEGIN)
         span->depth = span->kept = 0;
-    read_labels(site, hit->registers, tally);
+    read_labels(site, hit, tally);
     __builtin_memcpy(span->label, tally->label, sizeof(span->label));
     span->kept += span->kept < SPAN_DEPTH;
     span->start[span->depth++ % SPAN_DEPTH] = bpf_ktime_get_ns();
@@ -176,7 +197,7 @@ static __always_inline int end_span(const struct site *site, const struct hit *h
     /* Its true end passed unseen while the gate was shut. */
     if (start < hit->open_since)
         return DONE;
-    read_labels(site, hit->registers, tally);
+    read_labels(site, hit, tally);
     return add_duration(tally, now - start, now);
 }
 
@@ -187,7 +208,7 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
     if (!site || !hit)
         return LOST;
     if (site->when.base) {
-        if (evaluate(&site->when, hit->registers, &value))
+        if (evaluate(&site->when, hit, &value))
             return LOST;
         if ((value == site->equals) == site->unless)
             return DONE;
@@ -197,9 +218,9 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
 
     if (site->action == SITE_COUNT || site->action == SITE_TIME) {
         value = 0;
-        if (site->value.base && evaluate(&site->value, hit->registers, &value))
+        if (site->value.base && evaluate(&site->value, hit, &value))
             return LOST;
-        read_labels(site, hit->registers, &tally);
+        read_labels(site, hit, &tally);
         if (site->action == SITE_COUNT)
             return add_to_tally(&tally, value, 0);
         return add_duration(&tally, value, bpf_ktime_get_ns());
@@ -208,8 +229,8 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
     struct span_key key = {.life = hit->life, .image = hit->image, .hook = site->hook};
 
     if (!site->key.base)
-        key.owner = bpf_get_current_pid_tgid();
-    else if (evaluate(&site->key, hit->registers, &key.owner))
+        key.owner = hit->thread;
+    else if (evaluate(&site->key, hit, &key.owner))
         return LOST;
     if (site->action == SITE_END)
         return end_span(site, hit, &key, &tally);
@@ -217,11 +238,12 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
 }
 
 /* Books the cost of a trap, and tells the loader of each further quantum. */
-static __always_inline void charge(struct life *life, const struct site *site,
+static __always_inline void charge(struct life *life, const struct loaded_site *loaded,
                                    const struct hit *hit)
 {
-    __u64 cost = site->stepped ? board.hit_cost[1] : board.hit_cost[0];
-    __u64 group = site->group;
+    __u64 cost = (loaded->site.stepped ? board.costs.stepped : board.costs.emulated) +
+                 loaded->loads * board.costs.load;
+    __u64 group = loaded->site.group;
 
     __sync_fetch_and_add(&life->account.hits, 1);
     if (!hit->open_since || group >= GROUPS_MAX) {
@@ -243,10 +265,11 @@ static __always_inline void charge(struct life *life, const struct site *site,
 }
 
 SEC("uprobe")
-int on_hit(void *registers)
+int on_hit(const volatile __u64 *registers)
 {
-    union cookie cookie = {.bits = bpf_get_attach_cookie(registers)};
-    struct life *life = current_life();
+    union cookie cookie = {.bits = bpf_get_attach_cookie((void *)registers)};
+    __u64 thread = bpf_get_current_pid_tgid();
+    struct life *life = life_of(thread);
 
     if (!life)
         return 0;
@@ -258,14 +281,16 @@ int on_hit(void *registers)
 
     struct hit hit = {
         .open_since = board.open_since[cookie.gate],
+        .thread = thread,
         .life = life->id,
         .pid = life->pid,
         .image = cookie.image,
         .gate = cookie.gate,
     };
 
-    /* Through memory, since the verifier will not pass a pointer as a number. */
-    *(void *volatile *)&hit.registers = registers;
+#pragma unroll
+    for (__u64 i = 0; i < REGISTERS; i++)
+        hit.registers[i] = registers[i];
     key.index = cookie.site;
     for (int i = 0; i < CHAIN_MAX; i++, key.index++) {
         const struct loaded_site *loaded = bpf_map_lookup_elem(&sites, &key);
@@ -273,7 +298,7 @@ int on_hit(void *registers)
         if (!loaded)
             break;
         if (i == 0)
-            charge(life, &loaded->site, &hit);
+            charge(life, loaded, &hit);
         if (loaded->site.action == SITE_SNAPSHOT)
             snapshot_take(hit.life, hit.life, MOMENT_DEATH);
         else if (hit.open_since && run_site(&loaded->site, &hit))
@@ -296,10 +321,9 @@ int on_sample(struct bpf_perf_event_data *sample)
     struct image_key key = {SAMPLER, life->id};
     const struct loaded_site *loaded = bpf_map_lookup_elem(&sites, &key);
     __s64 pc = (__s64)PT_REGS_IP(&sample->regs);
-    __s64 user_pc = pc < 0 ? 0 : pc;
     struct hit hit = {.life = life->id, .pid = life->pid, .image = SAMPLER, .gate = SAMPLER};
 
-    *(void *volatile *)&hit.registers = &user_pc;
+    hit.registers[0] = pc < 0 ? 0 : pc;
     if (loaded && run_site(&loaded->site, &hit))
         __sync_fetch_and_add(&life->account.lost, 1);
     return 0;

@@ -103,7 +103,7 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *event)
 {
     const struct life *life = current_life();
-    struct life old = {.pid = current_pid()};
+    struct life old = {.pid = pid_of(bpf_get_current_pid_tgid())};
 
     if (life)
         old = *life;

@@ -57,18 +57,24 @@ static __always_inline __u32 current_tid(void)
     return task_id(bpf_get_current_task());
 }
 
-static __always_inline __u32 current_pid(void)
+/* Here and below, `thread` is what bpf_get_current_pid_tgid() says. */
+static __always_inline __u32 pid_of(__u64 thread)
 {
     if (!settings.kernel.own_level)
-        return bpf_get_current_pid_tgid() >> 32;
+        return thread >> 32;
     return task_id(kernel_word(bpf_get_current_task(), settings.kernel.task_leader));
+}
+
+static __always_inline struct life *life_of(__u64 thread)
+{
+    __u32 pid = pid_of(thread);
+
+    return bpf_map_lookup_elem(&lives, &pid);
 }
 
 static __always_inline struct life *current_life(void)
 {
-    __u32 pid = current_pid();
-
-    return bpf_map_lookup_elem(&lives, &pid);
+    return life_of(bpf_get_current_pid_tgid());
 }
 
 /* A notice about a life, to be filled in and submitted; NULL if the ring is full. */

@@ -17,7 +17,7 @@
 static inline __u32 bucket_of(__u64 value)
 {
     /* The edges within any one octave of nanoseconds, scaled to lie in [2^62, 2^63). */
-    const __u64 edges[BUCKETS_PER_OCTAVE] = {
+    static const __u64 edges[BUCKETS_PER_OCTAVE] = {
         0x40ffd3d4aa4e5371, 0x43e0891ac1b68b51, 0x46e1dc4b00b253ec, 0x4a053f1412cfd9c1,
         0x4d4c3382a6a891c8, 0x50b84cbaefd833ab, 0x544b2fba5f832838, 0x58069421f08306e1,
         0x5bec4509686ecf50, 0x5ffe21dbf3025491, 0x643e1f3e81e6df61, 0x68ae48005f908e0f,
@@ -36,9 +36,10 @@ static inline __u32 bucket_of(__u64 value)
     }
 
     __u64 mantissa = (value << (63 - octave)) >> 1;
-    __u64 bucket = octave * BUCKETS_PER_OCTAVE + 1;
+    __u64 passed = 0;
 
-    for (int i = 0; i < BUCKETS_PER_OCTAVE; i++)
-        bucket += (edges[i] - mantissa) >> 63;
-    return (__u32)bucket;
+    for (__u64 step = BUCKETS_PER_OCTAVE / 2; step; step /= 2)
+        passed += ((edges[passed + step - 1] - mantissa) >> 63) * step;
+    passed += (edges[passed] - mantissa) >> 63;
+    return (__u32)(octave * BUCKETS_PER_OCTAVE + 1 + passed);
 }

@@ -35,7 +35,8 @@ struct image_key {
 
 struct loaded_site {
     struct site site;
-    __u64 chained; /* the next site is on the same instruction */
+    __u32 loads;   /* of all its operands */
+    __u32 chained; /* the next site is on the same instruction */
 };
 
 /* What the probes have done to a process. Costs are in nanoseconds. */
@@ -146,10 +147,17 @@ struct turnstile {
     __u64 left[2];
 } __attribute__((aligned(64)));
 
+/* What a hit costs on this machine, in nanoseconds. */
+struct costs {
+    __u64 emulated;
+    __u64 stepped;
+    __u64 load; /* on top, for each read of the target's memory */
+};
+
 /* Memory that the programs and the loader both map. */
 struct board {
     struct turnstile turnstiles[TURNSTILES];
-    __u64 hit_cost[2]; /* emulated, stepped */
+    struct costs costs;
     __u64 last_life;
     __u64 notices_lost;
     __u64 spans_made;

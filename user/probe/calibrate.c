@@ -57,8 +57,16 @@ static int measure(struct engine *engine, const struct loaded_plan *loaded)
     if (status < 0)
         return status;
     status = link_attach(&link) ?: engine_watch(engine, getpid(), &life);
-    for (size_t i = 0; !status && i < ARRAY_SIZE(code_specimens); i++)
-        engine_board(engine)->hit_cost[i] = time_calls(code_specimens[i]);
+    if (!status) {
+        uint64_t plain = time_calls(code_specimens[SPECIMEN_EMULATED]);
+        uint64_t loading = time_calls(code_specimens[SPECIMEN_EMULATED_TOO]);
+
+        engine_board(engine)->costs = (struct costs){
+            .emulated = plain,
+            .stepped = time_calls(code_specimens[SPECIMEN_STEPPED]),
+            .load = loading > plain ? (loading - plain) / SITE_LABELS : 0,
+        };
+    }
     engine_unwatch(engine, getpid());
     link_free(&link);
     return status;
@@ -75,23 +83,23 @@ int calibrate(struct engine *engine, struct error *error)
     if (binary_open(fd, "jitstat", &self, error) < 0)
         return -ENOEXEC;
 
-    /* A typical site: a count with a label that is loaded from memory. */
     struct site site = {.action = SITE_COUNT, .group = GROUP_USDT};
     auto_free struct plan *plan = alloc_new(struct plan);
     struct loaded_plan loaded;
     uint64_t bias;
 
-    site.label[0] = operand_load(operand_register(register_stack), 0, sizeof(void *));
     dl_iterate_phdr(first_bias, &bias);
     plan_init(plan, self);
-    for (size_t i = 0; i < ARRAY_SIZE(code_specimens); i++)
-        plan_probe(plan, (uintptr_t)code_specimens[i] - bias, &site);
+    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_EMULATED] - bias, &site);
+    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_STEPPED] - bias, &site);
+    for (int i = 0; i < SITE_LABELS; i++)
+        site.label[i] = operand_load(operand_register(register_stack), 0, sizeof(void *));
+    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_EMULATED_TOO] - bias, &site);
 
     int status = loaded_plan_init(&loaded, engine, plan);
 
     if (!status)
-        status =
-            plan->sites.count == ARRAY_SIZE(code_specimens) ? measure(engine, &loaded) : -ENOEXEC;
+        status = plan->sites.count == SPECIMEN_COUNT ? measure(engine, &loaded) : -ENOEXEC;
     loaded_plan_free(&loaded);
     plan_free(plan);
     binary_close(self);

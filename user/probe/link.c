@@ -21,20 +21,21 @@ static int by_trap(const void *left, const void *right)
 }
 
 /* The pc at a trap tells the load bias, so the kernel side need not know it for each process. */
-static struct site relative_to_pc(const struct planned_site *planned)
+static struct loaded_site prepare(const struct planned_site *planned)
 {
-    struct site site = planned->site;
+    struct loaded_site loaded = {.site = planned->site};
 
     for (int i = 0; i < SITE_OPERANDS; i++) {
-        struct operand *operand = site_operand(&site, i);
+        struct operand *operand = site_operand(&loaded.site, i);
 
+        loaded.loads += operand->loads;
         if (operand->base == OPERAND_GLOBAL) {
             operand->base = OPERAND_REGISTER;
             operand->reg = register_pc;
             operand->offset[0] = (int64_t)(operand->offset[0] - planned->address);
         }
     }
-    return site;
+    return loaded;
 }
 
 int loaded_plan_init(struct loaded_plan *loaded, struct engine *engine, const struct plan *plan)
@@ -52,7 +53,7 @@ int loaded_plan_init(struct loaded_plan *loaded, struct engine *engine, const st
     for (uint32_t i = 0; i < count; i++, loaded->site_count++) {
         const struct planned_site *planned = order[i];
         const struct planned_site *next = order[i + 1];
-        struct loaded_site site = {.site = relative_to_pc(planned)};
+        struct loaded_site site = prepare(planned);
         __typeof__(&loaded->traps[0]) traps = &loaded->traps[site.site.group];
 
         if (!chain++)

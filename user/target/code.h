@@ -19,8 +19,15 @@ extern const uint32_t registers_call_clobbered;
 
 extern const uint16_t code_elf_machine;
 extern const char code_architecture[];
-/* Empty functions to time probes on: the kernel emulates the first and steps the second. */
-extern void (*const code_specimens[2])(void);
+
+/* Empty functions to time probes on, by how the kernel runs their first instruction. */
+enum {
+    SPECIMEN_EMULATED,
+    SPECIMEN_EMULATED_TOO,
+    SPECIMEN_STEPPED,
+    SPECIMEN_COUNT,
+};
+extern void (*const code_specimens[SPECIMEN_COUNT])(void);
 
 enum insn_kind {
     INSN_OTHER,

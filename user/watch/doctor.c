@@ -5,20 +5,16 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-static double hit_cost(const struct engine *engine, bool stepped)
-{
-    return (double)engine_board(engine)->hit_cost[stepped] / MICROSECOND;
-}
-
 static void print_kernel(const struct engine *engine)
 {
+    const struct costs *costs = &engine_board(engine)->costs;
     struct utsname system;
 
     uname(&system);
     printf("Linux %s, %s links\n", system.release,
            engine_facts(engine)->multi_links ? "uprobe_multi" : "perf-event");
     printf("A hit costs %.2f us, or %.1f us on an instruction that the kernel steps.\n",
-           hit_cost(engine, false), hit_cost(engine, true));
+           (double)costs->emulated / MICROSECOND, (double)costs->stepped / MICROSECOND);
 }
 
 static void print_binding(const struct binding *binding)

@@ -247,9 +247,10 @@ static void each_quantum_of_cost_is_noticed(UNUSED void **state)
 
     engine_unwatch(rig->engine, getpid());
     assert_int_equal(calibrate(rig->engine, &error), 0);
-    assert_true(engine_board(rig->engine)->hit_cost[0] && engine_board(rig->engine)->hit_cost[1]);
+    assert_true(engine_board(rig->engine)->costs.emulated &&
+                engine_board(rig->engine)->costs.stepped);
     assert_int_equal(engine_watch(rig->engine, getpid(), &rig->life), 0);
-    engine_board(rig->engine)->hit_cost[0] = 300;
+    engine_board(rig->engine)->costs.emulated = 300;
     rig_probe(rig, first, (struct site){0});
     rig_attach(rig);
     for (int i = 0; i < 101; i++)

@@ -92,7 +92,29 @@ static void spans(long count, long microseconds)
     printf("]\n");
 }
 
-__attribute__((noinline)) static void nest(long depth)
+static void pairs(long count)
+{
+    while (count--) {
+        STAP_PROBE(test, begin);
+        STAP_PROBE(test, end);
+    }
+}
+
+static void keys(long count)
+{
+    while (count--)
+        STAP_PROBE(test, key);
+}
+
+static void guarded(long count)
+{
+    while (count--) {
+        if (test_guarded_semaphore)
+            STAP_PROBE(test, guarded);
+    }
+}
+
+static void nest(long depth)
 {
     for (long i = 0; i < depth; i++)
         STAP_PROBE(test, begin);
@@ -196,14 +218,12 @@ static int obey(const char *command, long a, long b, char **argv)
         sandbox();
     else if (!strcmp(command, "exec"))
         execv(argv[0], argv);
-    for (long i = 0; i < a && !strcmp(command, "guarded"); i++) {
-        if (test_guarded_semaphore)
-            STAP_PROBE(test, guarded);
-    }
-    for (long i = 0; i < a && !strcmp(command, "keys"); i++)
-        STAP_PROBE1(test, key, i);
-    for (long i = 0; i < a && !strcmp(command, "pairs"); i++)
-        nest(1);
+    else if (!strcmp(command, "guarded"))
+        guarded(a);
+    else if (!strcmp(command, "keys"))
+        keys(a);
+    else if (!strcmp(command, "pairs"))
+        pairs(a);
     return 0;
 }
 
