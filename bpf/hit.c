@@ -300,7 +300,7 @@ int on_hit(const volatile __u64 *registers)
         if (i == 0)
             charge(life, loaded, &hit);
         if (loaded->site.action == SITE_SNAPSHOT)
-            snapshot_take(hit.life, hit.life, MOMENT_DEATH);
+            snapshot_take(hit.life, hit.life, loaded->site.hook);
         else if (hit.open_since && run_site(&loaded->site, &hit))
             __sync_fetch_and_add(&life->account.lost, 1);
         if (!loaded->chained)

@@ -8,34 +8,38 @@ HASH(BPF_MAP_TYPE_HASH, struct chunk_key, struct chunk, CHUNKS_MAX) chunks SEC("
 
 static const struct chunk empty_chunk;
 
-__noinline int snapshot_chunk(__u32 life, enum moment moment, __u32 index, __u64 address)
+struct snapshot {
+    const struct recipe *recipe;
+    struct chunk_key key;
+};
+
+/* A step of bpf_loop(), which the verifier walks once and not RECIPE_MAX times. */
+static long copy_chunk(__u64 index, struct snapshot *snapshot)
 {
-    struct chunk_key key = {life, moment, index};
+    if (index >= RECIPE_MAX)
+        return 1;
+
+    const void *source = (void *)snapshot->recipe->address[index];
+    struct chunk_key key = snapshot->key;
     __u8 byte;
 
-    /* Memory that has gone by now must not replace a copy that was made in time. */
-    if (bpf_probe_read_user(&byte, 1, (void *)address))
-        return 0;
+    key.index = index;
     bpf_map_update_elem(&chunks, &key, &empty_chunk, BPF_NOEXIST);
 
     struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
 
-    if (chunk)
-        chunk->address =
-            bpf_probe_read_user(chunk->bytes, CHUNK_SIZE, (void *)address) ? 0 : address;
-    return 0;
+    /* Memory that has gone by now must not replace a copy that was made in time. */
+    if (chunk && bpf_probe_read_user(&byte, 1, source) == 0)
+        chunk->address = bpf_probe_read_user(chunk->bytes, CHUNK_SIZE, source) ? 0 : (__u64)source;
+    return !chunk;
 }
 
 __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
 {
     const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &recipe_of);
 
-    if (!recipe)
-        return 0;
-    if (life != recipe_of)
-        bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY);
-    for (__u64 i = 0; i < RECIPE_MAX && i < recipe->count; i++)
-        snapshot_chunk(life, moment, i, recipe->address[i]);
+    if (recipe && (life == recipe_of || !bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY)))
+        bpf_loop(recipe->count, copy_chunk, &(struct snapshot){recipe, {life, moment, 0}}, 0);
     return 0;
 }
 

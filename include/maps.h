@@ -120,7 +120,9 @@ struct recipe {
 
 enum moment {
     MOMENT_BIRTH,
+    MOMENT_SHUTDOWN, /* of its runtime, which is about to free its counters */
     MOMENT_DEATH,
+    MOMENT_COUNT,
 };
 
 struct chunk_key {

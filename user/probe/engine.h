@@ -57,7 +57,7 @@ void engine_take_snapshot(struct engine *engine, uint32_t life, enum moment mome
 /* Has the timer samples of a life run a site. */
 void engine_set_sampler(struct engine *engine, uint32_t life, const struct site *site,
                         uint64_t bias);
-/* Deletes the recipe and the sampler of a life that has ended. */
+/* Deletes the recipe, the copies and the sampler of a life that has ended. */
 void engine_forget(struct engine *engine, uint32_t life);
 
 /* Readable when there are notices. */

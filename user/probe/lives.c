@@ -48,8 +48,9 @@ void engine_take_snapshot(struct engine *engine, uint32_t life, enum moment mome
     for (struct chunk_key key = {life, moment, 0}; key.index < RECIPE_MAX; key.index++) {
         struct chunk chunk;
 
-        if (!bpf_map_lookup_and_delete_elem(engine_map(engine, chunks), &key, &chunk) &&
-            chunk.address)
+        if (bpf_map_lookup_and_delete_elem(engine_map(engine, chunks), &key, &chunk) < 0)
+            break;
+        if (chunk.address)
             *vector_push(chunks) = chunk;
     }
 }
@@ -72,7 +73,14 @@ void engine_set_sampler(struct engine *engine, uint32_t life, const struct site 
 
 void engine_forget(struct engine *engine, uint32_t life)
 {
-    bpf_map_delete_elem(engine_map(engine, recipes), &life);
+    chunk_list unused = {0};
+
+    /* A life without a recipe has no copies. */
+    if (bpf_map_delete_elem(engine_map(engine, recipes), &life) == 0) {
+        for (enum moment moment = 0; moment < MOMENT_COUNT; moment++)
+            engine_take_snapshot(engine, life, moment, &unused);
+    }
+    vector_free(&unused);
     if (engine->samplers.count)
         bpf_map_delete_elem(engine_map(engine, sites), &(struct image_key){SAMPLER, life});
 }

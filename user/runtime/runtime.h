@@ -19,6 +19,8 @@ struct runtime {
     const char *name;
     /* A dynamic symbol that the runtime's binary defines, and no other. */
     const char *marker;
+    /* An exported function that frees the counters as the process ends. May be NULL. */
+    const char *shutdown;
     size_t layout_size;
     size_t state_size;
 

@@ -170,11 +170,11 @@ int images_sight(struct images *images, int place, const struct mapping *mapping
     return 0;
 }
 
-static void plan_last_calls(struct plan *plan)
+static void plan_snapshot(struct plan *plan, const char *function, enum moment moment,
+                          enum group group)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(last_calls); i++)
-        plan_probe(plan, binary_export(plan->binary, last_calls[i]),
-                   &(struct site){.action = SITE_SNAPSHOT, .group = GROUP_SAMPLER});
+    plan_probe(plan, binary_export(plan->binary, function),
+               &(struct site){.action = SITE_SNAPSHOT, .hook = moment, .group = group});
 }
 
 int image_plan(struct images *images, struct image *image, struct memory *memory)
@@ -188,9 +188,11 @@ int image_plan(struct images *images, struct image *image, struct memory *memory
         image->layout = must(calloc(1, image->runtime->layout_size ?: 1));
         if (!image->runtime->plan(&image->plan, image->layout, memory) || memory_is_gone(memory))
             status = -EAGAIN;
+        if (image->runtime->shutdown)
+            plan_snapshot(&image->plan, image->runtime->shutdown, MOMENT_SHUTDOWN, GROUP_USDT);
     }
-    if (takes_last_calls(images, image->binary))
-        plan_last_calls(&image->plan);
+    for (size_t i = 0; i < ARRAY_SIZE(last_calls) && takes_last_calls(images, image->binary); i++)
+        plan_snapshot(&image->plan, last_calls[i], MOMENT_DEATH, GROUP_SAMPLER);
     requests_plan(images->options, &image->plan);
     status = status ?: loaded_plan_init(&image->loaded, images->engine, &image->plan);
     binary_rest(image->binary);

@@ -57,11 +57,13 @@ static const struct recipe *sample(struct meter *meter, enum sample_kind kind)
     return memory_end(meter->instance.memory);
 }
 
-static void sample_moment(struct meter *meter, enum moment moment)
+/* Has the next sample read the copy that was made at a moment. False if none was. */
+static bool restore(struct meter *meter, enum moment moment)
 {
-    engine_take_snapshot(meter->scene->engine, meter->life, moment,
-                         memory_begin(meter->instance.memory));
-    sample(meter, SAMPLE_FINAL);
+    chunk_list *chunks = memory_begin(meter->instance.memory);
+
+    engine_take_snapshot(meter->scene->engine, meter->life, moment, chunks);
+    return chunks->count;
 }
 
 void meter_inherit(struct meter *meter, const struct meter *parent, struct memory *memory)
@@ -69,7 +71,8 @@ void meter_inherit(struct meter *meter, const struct meter *parent, struct memor
     meter_set_runtime(meter, parent->image, memory);
     memcpy(meter->instance.state, parent->instance.state, parent->image->runtime->state_size);
     meter->has_history = true;
-    sample_moment(meter, MOMENT_BIRTH);
+    restore(meter, MOMENT_BIRTH);
+    sample(meter, SAMPLE_BASELINE);
 }
 
 void meter_sample(struct meter *meter)
@@ -84,7 +87,9 @@ void meter_sample_last(struct meter *meter)
 {
     if (!meter->image)
         return;
-    sample_moment(meter, MOMENT_DEATH);
+    if (!restore(meter, MOMENT_SHUTDOWN))
+        restore(meter, MOMENT_DEATH);
+    sample(meter, SAMPLE_FINAL);
     memory_close(meter->instance.memory);
     meter->instance.memory = NULL;
     meter->image = NULL;

@@ -420,7 +420,6 @@ void process_finish(struct process *process)
 {
     struct engine *engine = process->scene->engine;
     struct meter *meter = process->meter;
-    chunk_list unused = {0};
 
     evtimer_del(process->timer);
     process->state = PROCESS_FINISHED;
@@ -433,9 +432,6 @@ void process_finish(struct process *process)
         if (!process->replaced || meter->account.hits)
             meter_announce(meter);
     }
-    engine_take_snapshot(engine, process->life, MOMENT_BIRTH, &unused);
-    engine_take_snapshot(engine, process->life, MOMENT_DEATH, &unused);
-    vector_free(&unused);
     engine_forget(engine, process->life);
     unbind_all(process);
 }

@@ -149,6 +149,7 @@ static bool sample(const struct instance *instance)
 const struct runtime ruby_runtime = {
     .name = "ruby",
     .marker = "rb_iseq_eval",
+    .shutdown = "ruby_vm_destruct",
     .layout_size = sizeof(struct ruby_layout),
     .state_size = sizeof(struct ruby_state),
     .plan = plan_ruby,
