@@ -3,6 +3,7 @@
  *
  * The programs can be preempted, so even per-CPU values are added to atomically. The functions
  * that are not static are verified once each, which keeps loading to a few milliseconds.
+ * Their frames, each rounded up to 32 bytes, must fit the 512 that older kernels allow.
  */
 #include "shared.h"
 
@@ -110,17 +111,12 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
     return bpf_map_lookup_elem(map, key);
 }
 
-/* `time` is 0 for an amount that is not a duration. */
-__noinline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 time)
+static __always_inline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 time)
 {
-    if (!key)
-        return LOST;
-
-    struct tally_key copy = *key; /* Linux 6.1 takes no key that another function passed in */
     struct turnstile *turnstile = &board.turnstiles[bpf_get_smp_processor_id() % TURNSTILES];
     __u64 side = __sync_fetch_and_add(&turnstile->entered, 1) >> 63;
-    struct tally_value *tally = side ? find_or_add(&tallies_1, &copy, &empty_tally)
-                                     : find_or_add(&tallies_0, &copy, &empty_tally);
+    struct tally_value *tally = side ? find_or_add(&tallies_1, key, &empty_tally)
+                                     : find_or_add(&tallies_0, key, &empty_tally);
 
     if (tally) {
         __sync_fetch_and_add(&tally->count, 1);
@@ -136,23 +132,36 @@ __noinline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 tim
     return tally ? DONE : LOST;
 }
 
-__noinline int add_duration(struct tally_key *key, __u64 duration, __u64 now)
+static __always_inline int send_slow(const struct tally_key *key, __u64 duration, __u64 time)
 {
-    if (!key)
+    struct slow_event *event = bpf_ringbuf_reserve(&slow_events, sizeof(*event), 0);
+
+    if (!event)
         return LOST;
-    key->bucket = bucket_of(duration);
-
-    int outcome = add_to_tally(key, duration, now);
-
-    if (duration < settings.slow)
-        return outcome;
-
+    event->key = *key;
+    event->value.count = 1;
+    event->value.sum = event->value.max = duration;
+    event->value.time = time;
+    event->value.tid = current_tid();
     /* The loader polls, since waking it would cost the target more than the trap did. */
-    struct slow_event event = {*key, {1, duration, duration, now, current_tid()}};
+    bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+    return DONE;
+}
 
-    if (bpf_ringbuf_output(&slow_events, &event, sizeof(event), BPF_RB_NO_WAKEUP))
+/* `time` is when a duration ended, and 0 for an amount that is none. */
+__noinline int record(const struct tally_key *passed, __u64 amount, __u64 time)
+{
+    if (!passed)
         return LOST;
-    return outcome;
+
+    struct tally_key key = *passed; /* Linux 6.1 takes no key that another function passed in */
+
+    if (time)
+        key.bucket = bucket_of(amount);
+
+    int outcome = add_to_tally(&key, amount, time);
+
+    return time && amount >= settings.slow ? outcome | send_slow(&key, amount, time) : outcome;
 }
 
 static __always_inline int begin_span(const struct site *site, const struct hit *hit,
@@ -198,7 +207,7 @@ static __always_inline int end_span(const struct site *site, const struct hit *h
     if (start < hit->open_since)
         return DONE;
     read_labels(site, hit, tally);
-    return add_duration(tally, now - start, now);
+    return record(tally, now - start, now);
 }
 
 __noinline int run_site(const struct site *site, const struct hit *hit)
@@ -221,9 +230,7 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
         if (site->value.base && evaluate(&site->value, hit, &value))
             return LOST;
         read_labels(site, hit, &tally);
-        if (site->action == SITE_COUNT)
-            return add_to_tally(&tally, value, 0);
-        return add_duration(&tally, value, bpf_ktime_get_ns());
+        return record(&tally, value, site->action == SITE_TIME ? bpf_ktime_get_ns() : 0);
     }
 
     struct span_key key = {.life = hit->life, .image = hit->image, .hook = site->hook};
@@ -264,6 +271,26 @@ static __always_inline void charge(struct life *life, const struct loaded_site *
     }
 }
 
+/* Returns whether another site follows on the same instruction. */
+__noinline int run_loaded(__u32 index, bool is_first, struct life *life, const struct hit *hit)
+{
+    if (!life || !hit)
+        return false;
+
+    const struct loaded_site *loaded =
+        bpf_map_lookup_elem(&sites, &(struct image_key){hit->image, index});
+
+    if (!loaded)
+        return false;
+    if (is_first)
+        charge(life, loaded, hit);
+    if (loaded->site.action == SITE_SNAPSHOT)
+        snapshot_take(hit->life, hit->life, loaded->site.hook);
+    else if (hit->open_since && run_site(&loaded->site, hit))
+        __sync_fetch_and_add(&life->account.lost, 1);
+    return loaded->chained != 0;
+}
+
 SEC("uprobe")
 int on_hit(const volatile __u64 *registers)
 {
@@ -291,21 +318,8 @@ int on_hit(const volatile __u64 *registers)
 #pragma unroll
     for (__u64 i = 0; i < REGISTERS; i++)
         hit.registers[i] = registers[i];
-    key.index = cookie.site;
-    for (int i = 0; i < CHAIN_MAX; i++, key.index++) {
-        const struct loaded_site *loaded = bpf_map_lookup_elem(&sites, &key);
-
-        if (!loaded)
-            break;
-        if (i == 0)
-            charge(life, loaded, &hit);
-        if (loaded->site.action == SITE_SNAPSHOT)
-            snapshot_take(hit.life, hit.life, loaded->site.hook);
-        else if (hit.open_since && run_site(&loaded->site, &hit))
-            __sync_fetch_and_add(&life->account.lost, 1);
-        if (!loaded->chained)
-            break;
-    }
+    for (__u32 i = 0; i < CHAIN_MAX && run_loaded(cookie.site + i, i == 0, life, &hit); i++)
+        ;
     return 0;
 }
 

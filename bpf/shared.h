@@ -86,7 +86,10 @@ static __always_inline struct notice *notice_new(enum notice_type type, const st
         __sync_fetch_and_add(&board.notices_lost, 1);
         return NULL;
     }
-    *notice = (struct notice){.type = type, .time = bpf_ktime_get_ns(), .source = *source};
+    __builtin_memset(notice, 0, sizeof(*notice));
+    notice->type = type;
+    notice->time = bpf_ktime_get_ns();
+    notice->source = *source;
     notice->pid = source->pid;
     return notice;
 }
