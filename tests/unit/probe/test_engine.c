@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "bucket.h"
 #include "probe/calibrate.h"
-#include "probe/rig.h"
+#include "probe/trial.h"
 
 #define THREADS 4
 #define CALLS 20000
@@ -28,10 +28,10 @@ TARGET static void second(UNUSED uint64_t a, UNUSED uint64_t b)
     __asm__ volatile("nop");
 }
 
-static struct rig *start(struct engine_options options)
+static struct trial *start(struct engine_options options)
 {
     options.perf_links = perf_links;
-    return rig_new(options);
+    return trial_new(options);
 }
 
 static void *call_often(void *finished)
@@ -44,122 +44,123 @@ static void *call_often(void *finished)
 
 static void draining_under_fire_loses_nothing(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){0});
     pthread_t threads[THREADS];
     uint64_t count = 0;
     int finished = 0;
 
-    rig_probe(rig, first,
-              (struct site){.value = operand_argument(1), .label = {operand_argument(0)}});
-    rig_attach(rig);
+    trial_probe(trial, first,
+                (struct site){.value = operand_argument(1), .label = {operand_argument(0)}});
+    trial_attach(trial);
     for (int i = 0; i < THREADS; i++)
         pthread_create(&threads[i], NULL, call_often, &finished);
     for (bool last = false; !last;) {
         last = __atomic_load_n(&finished, __ATOMIC_SEQ_CST) == THREADS;
-        count += rig_drain(rig);
+        count += trial_drain(trial);
         /* A count and its sum are never split between two drains. */
-        vector_each(keyed, &rig->tallies)
+        vector_each(keyed, &trial->tallies)
             assert_int_equal(keyed->tally.sum, 2 * keyed->tally.count);
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     assert_int_equal(count, THREADS * CALLS);
-    assert_int_equal(rig_account(rig).hits, THREADS * CALLS);
-    rig_free(rig);
+    assert_int_equal(trial_account(trial).hits, THREADS * CALLS);
+    trial_free(trial);
 }
 
 static void operands_are_read_from_registers_and_memory(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){0});
     uint32_t inner[] = {0, 0xabcd1234};
     const void *outer[] = {NULL, inner};
     struct operand deep = operand_load(operand_load(operand_argument(0), 8, 8), 4, 4);
 
-    rig_probe(
-        rig, first,
+    trial_probe(
+        trial, first,
         (struct site){.hook = 9,
                       .when = operand_argument(1),
                       .equals = 1,
                       .label = {deep, operand_bits(deep, 16, 0xff),
                                 operand_load(operand_global(self_address((void *)&global)), 0, 8),
                                 operand_load(operand_argument(1), 0, 8)}});
-    rig_attach(rig);
+    trial_attach(trial);
     global = 77;
     first((uintptr_t)outer, 0);
     first((uintptr_t)outer, 1);
-    assert_int_equal(rig_drain(rig), 1);
+    assert_int_equal(trial_drain(trial), 1);
 
     const uint64_t labels[] = {0xabcd1234, 0xcd, 77, OPERAND_FAULT};
 
-    assert_int_equal(rig->tallies.items->tally.hook, 9);
-    assert_memory_equal(rig->tallies.items->tally.label, labels, sizeof(labels));
-    rig_free(rig);
+    assert_int_equal(trial->tallies.items->tally.hook, 9);
+    assert_memory_equal(trial->tallies.items->tally.label, labels, sizeof(labels));
+    trial_free(trial);
 }
 
 static void a_full_map_counts_what_it_loses(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){.tallies_max = 64});
+    struct trial *trial = start((struct engine_options){.tallies_max = 64});
 
-    rig_probe(rig, first, (struct site){.label = {operand_argument(0)}});
-    rig_attach(rig);
+    trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
+    trial_attach(trial);
     for (int round = 1; round <= 3; round++) {
         for (int i = 0; i < 100; i++)
             first(i, 0);
-        assert_int_equal(rig_drain(rig), 64);
-        assert_int_equal(rig_account(rig).lost, 36 * round);
+        assert_int_equal(trial_drain(trial), 64);
+        assert_int_equal(trial_account(trial).lost, 36 * round);
     }
-    rig_free(rig);
+    trial_free(trial);
 }
 
 static void a_burst_of_new_keys_is_all_kept(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){0});
 
-    rig_probe(rig, first, (struct site){.label = {operand_argument(0)}});
-    rig_attach(rig);
+    trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
+    trial_attach(trial);
     for (int i = 0; i < CALLS; i++)
         first(i, 0);
-    assert_int_equal(rig_drain(rig), CALLS);
-    rig_free(rig);
+    assert_int_equal(trial_drain(trial), CALLS);
+    trial_free(trial);
 }
 
 static void durations_are_bucketed_and_slow_ones_sent(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){.slow = MILLISECOND});
+    struct trial *trial = start((struct engine_options){.slow = MILLISECOND});
     const uint64_t durations[] = {0, 1, 999, MILLISECOND - 1, 2 * SECOND, 1ULL << 62};
     tally_list slow = {0};
 
-    rig_probe(rig, first, (struct site){.action = SITE_TIME, .value = operand_argument(0)});
-    rig_attach(rig);
+    trial_probe(trial, first, (struct site){.action = SITE_TIME, .value = operand_argument(0)});
+    trial_attach(trial);
     for (size_t i = 0; i < ARRAY_SIZE(durations); i++)
         first(durations[i], 0);
-    assert_int_equal(rig_drain(rig), ARRAY_SIZE(durations));
+    assert_int_equal(trial_drain(trial), ARRAY_SIZE(durations));
     for (size_t i = 0; i < ARRAY_SIZE(durations); i++) {
-        assert_int_equal(rig->tallies.items[i].tally.max, durations[i]);
-        assert_int_equal(rig->tallies.items[i].tally.bucket, bucket_of(durations[i]));
-        assert_int_equal(rig->tallies.items[i].tally.tid, gettid());
+        assert_int_equal(trial->tallies.items[i].tally.max, durations[i]);
+        assert_int_equal(trial->tallies.items[i].tally.bucket, bucket_of(durations[i]));
+        assert_int_equal(trial->tallies.items[i].tally.tid, gettid());
     }
-    engine_take_slow(rig->engine, &slow);
+    engine_take_slow(trial->engine, &slow);
     assert_int_equal(slow.count, 2);
     assert_int_equal(slow.items->tally.max, 2 * SECOND);
     vector_free(&slow);
-    rig_free(rig);
+    trial_free(trial);
 }
 
 static void a_span_across_a_shut_gate_is_not_timed(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){0});
 
-    rig_probe(rig, first, (struct site){.action = SITE_BEGIN, .label = {operand_argument(0)}});
-    rig_probe(rig, second, (struct site){.action = SITE_END, .label = {{0}, operand_argument(0)}});
-    rig_attach(rig);
+    trial_probe(trial, first, (struct site){.action = SITE_BEGIN, .label = {operand_argument(0)}});
+    trial_probe(trial, second,
+                (struct site){.action = SITE_END, .label = {{0}, operand_argument(0)}});
+    trial_attach(trial);
     first(1, 0);
-    link_detach(&rig->link);
-    while (link_is_detaching(&rig->link))
+    link_detach(&trial->link);
+    while (link_is_detaching(&trial->link))
         usleep(1000);
-    assert_int_equal(link_attach(&rig->link), 0);
+    assert_int_equal(link_attach(&trial->link), 0);
     second(2, 0);
-    assert_int_equal(rig_drain(rig), 0);
+    assert_int_equal(trial_drain(trial), 0);
 
     uint64_t before = clock_now();
 
@@ -170,11 +171,11 @@ static void a_span_across_a_shut_gate_is_not_timed(UNUSED void **state)
 
     uint64_t elapsed = clock_now() - before;
 
-    assert_int_equal(rig_drain(rig), 1);
-    assert_in_range(rig->tallies.items->tally.sum, 2 * MILLISECOND, elapsed);
-    assert_int_equal(rig->tallies.items->tally.label[0], 3);
-    assert_int_equal(rig->tallies.items->tally.label[1], 4);
-    rig_free(rig);
+    assert_int_equal(trial_drain(trial), 1);
+    assert_in_range(trial->tallies.items->tally.sum, 2 * MILLISECOND, elapsed);
+    assert_int_equal(trial->tallies.items->tally.label[0], 3);
+    assert_int_equal(trial->tallies.items->tally.label[1], 4);
+    trial_free(trial);
 }
 
 static void *begin_and_leave(UNUSED void *nothing)
@@ -185,27 +186,27 @@ static void *begin_and_leave(UNUSED void *nothing)
 
 static void a_span_with_a_key_may_end_on_another_thread(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){0});
     pthread_t thread;
 
-    rig_probe(rig, first, (struct site){.action = SITE_BEGIN, .key = operand_argument(0)});
-    rig_probe(rig, second, (struct site){.action = SITE_END, .key = operand_argument(0)});
-    rig_attach(rig);
+    trial_probe(trial, first, (struct site){.action = SITE_BEGIN, .key = operand_argument(0)});
+    trial_probe(trial, second, (struct site){.action = SITE_END, .key = operand_argument(0)});
+    trial_attach(trial);
     pthread_create(&thread, NULL, begin_and_leave, NULL);
     pthread_join(thread, NULL);
     second(1, 0);
-    assert_int_equal(rig_drain(rig), 0);
+    assert_int_equal(trial_drain(trial), 0);
     second(0, 0);
-    assert_int_equal(rig_drain(rig), 1);
-    rig_free(rig);
+    assert_int_equal(trial_drain(trial), 1);
+    trial_free(trial);
 }
 
-static uint64_t global_at(struct rig *rig, uint32_t life, enum moment moment)
+static uint64_t global_at(struct trial *trial, uint32_t life, enum moment moment)
 {
     struct memory *memory = memory_open(-1, 0);
     uint64_t value;
 
-    engine_take_snapshot(rig->engine, life, moment, memory_begin(memory));
+    engine_take_snapshot(trial->engine, life, moment, memory_begin(memory));
     assert_true(memory_u64(memory, (uintptr_t)&global, &value));
     memory_close(memory);
     return value;
@@ -213,10 +214,10 @@ static uint64_t global_at(struct rig *rig, uint32_t life, enum moment moment)
 
 static void memory_is_copied_at_birth_and_death(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){.follow_forks = true});
+    struct trial *trial = start((struct engine_options){.follow_forks = true});
     notice_list notices = {0};
 
-    engine_set_recipe(rig->engine, rig->life,
+    engine_set_recipe(trial->engine, trial->life,
                       &(struct recipe){1, {(uintptr_t)&global / CHUNK_SIZE * CHUNK_SIZE}});
     global = 10;
 
@@ -228,38 +229,38 @@ static void memory_is_copied_at_birth_and_death(UNUSED void **state)
     }
     global = 11;
     waitpid(child, NULL, 0);
-    engine_take_notices(rig->engine, &notices);
+    engine_take_notices(trial->engine, &notices);
     assert_int_equal(notices.count, 2);
     assert_int_equal(notices.items[0].type, NOTICE_FORK);
     assert_int_equal(notices.items[0].pid, child);
     assert_int_equal(notices.items[1].type, NOTICE_EXIT);
-    assert_int_equal(global_at(rig, notices.items->life, MOMENT_BIRTH), 10);
-    assert_int_equal(global_at(rig, notices.items->life, MOMENT_DEATH), 25);
+    assert_int_equal(global_at(trial, notices.items->life, MOMENT_BIRTH), 10);
+    assert_int_equal(global_at(trial, notices.items->life, MOMENT_DEATH), 25);
     vector_free(&notices);
-    rig_free(rig);
+    trial_free(trial);
 }
 
 static void each_quantum_of_cost_is_noticed(UNUSED void **state)
 {
-    struct rig *rig = start((struct engine_options){.quantum = 1000});
+    struct trial *trial = start((struct engine_options){.quantum = 1000});
     notice_list notices = {0};
     struct error error;
 
-    engine_unwatch(rig->engine, getpid());
-    assert_int_equal(calibrate(rig->engine, &error), 0);
-    assert_true(engine_board(rig->engine)->costs.emulated &&
-                engine_board(rig->engine)->costs.stepped);
-    assert_int_equal(engine_watch(rig->engine, getpid(), &rig->life), 0);
-    engine_board(rig->engine)->costs.emulated = 300;
-    rig_probe(rig, first, (struct site){0});
-    rig_attach(rig);
+    engine_unwatch(trial->engine, getpid());
+    assert_int_equal(calibrate(trial->engine, &error), 0);
+    assert_true(engine_board(trial->engine)->costs.emulated &&
+                engine_board(trial->engine)->costs.stepped);
+    assert_int_equal(engine_watch(trial->engine, getpid(), &trial->life), 0);
+    engine_board(trial->engine)->costs.emulated = 300;
+    trial_probe(trial, first, (struct site){0});
+    trial_attach(trial);
     for (int i = 0; i < 101; i++)
         first(0, 0);
-    engine_take_notices(rig->engine, &notices);
+    engine_take_notices(trial->engine, &notices);
     assert_int_equal(notices.count, 30);
-    assert_int_equal(rig_account(rig).cost[GROUP_GC], 101 * 300);
+    assert_int_equal(trial_account(trial).cost[GROUP_GC], 101 * 300);
     vector_free(&notices);
-    rig_free(rig);
+    trial_free(trial);
 }
 
 int main(void)

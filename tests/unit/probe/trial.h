@@ -4,7 +4,7 @@
 #include "probe/link.h"
 #include "unit.h"
 
-struct rig {
+struct trial {
     struct engine *engine;
     struct binary *self;
     uint64_t bias;
@@ -20,11 +20,11 @@ struct binary *self_open(void);
 uint64_t self_address(const void *pointer);
 
 /* Starts the engine, and watches this process. */
-struct rig *rig_new(struct engine_options options);
-void rig_free(struct rig *rig);
+struct trial *trial_new(struct engine_options options);
+void trial_free(struct trial *trial);
 
-void rig_probe(struct rig *rig, const void *function, struct site site);
-void rig_attach(struct rig *rig);
+void trial_probe(struct trial *trial, const void *function, struct site site);
+void trial_attach(struct trial *trial);
 /* Drains into `tallies`, in place of what was there. Returns the sum of their counts. */
-uint64_t rig_drain(struct rig *rig);
-struct account rig_account(const struct rig *rig);
+uint64_t trial_drain(struct trial *trial);
+struct account trial_account(const struct trial *trial);
