@@ -162,7 +162,7 @@ def test_every_metric_equals_the_jvms_own(release, collector):
     check_everything(watched, FREED if collector in ("ZGC", "Shenandoah") else set())
     assert watched.by("gc.causes")["System.gc()"] >= 2
     assert watched.value("jit.code_cache_size") == 64 * MB
-    assert watched.value("heap.allocated_bytes") == approx((2 * 64 + 8) * MB, rel=0.02)
+    assert 0 <= watched.value("heap.allocated_bytes") - (2 * 64 + 8) * MB <= 5 * MB
     # JDK 8's own total counts the asking thread once for each thread there is.
     if release > 8:
         assert watched.value("heap.allocated_bytes") == approx(watched.truth["allocated"], rel=1e-3)
