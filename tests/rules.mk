@@ -58,8 +58,11 @@ lint: $(TIDIED) $(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c))
 format:
 	clang-format -i $(C_FILES)
 
-.PHONY: test-matrix
+.PHONY: test-matrix soak
 test-matrix:
 	$(MAKE) test-e2e PYTEST_FLAGS='-m matrix'
+
+soak:
+	$(MAKE) test-e2e PYTEST_FLAGS='-m soak -s'
 
 include $(wildcard tests/*/rules.mk)

@@ -97,7 +97,7 @@ static int read_headers(struct binary *binary, struct error *error)
                     code_architecture);
     if (header.e_phnum > SEGMENTS_MAX || header.e_shnum > SECTIONS_MAX ||
         (header.e_shoff && !header.e_shnum))
-        return fail(error, ENOEXEC, "%s has over %d segments or %d sections", binary->path,
+        return fail(error, EBADMSG, "%s has over %d segments or %d sections", binary->path,
                     SEGMENTS_MAX, SECTIONS_MAX);
 
     /* The kernel would put a file-wide probe's breakpoints into libelf's private mapping too. */
@@ -111,7 +111,7 @@ static int read_headers(struct binary *binary, struct error *error)
         if (!gelf_getphdr(binary->elf, i, &segment) ||
             (segment.p_type == PT_LOAD && (segment.p_offset > binary->size ||
                                            segment.p_filesz > binary->size - segment.p_offset)))
-            return fail(error, ENOEXEC, "%s is cut short", binary->path);
+            return fail(error, EBADMSG, "%s is cut short", binary->path);
         if (segment.p_type == PT_LOAD)
             *vector_push(&binary->segments) = segment;
         if (segment.p_type == PT_GNU_EH_FRAME)
@@ -136,7 +136,7 @@ int binary_open(int fd, const char *path, struct binary **binary, struct error *
     int status = 0;
 
     if (size > BINARY_SIZE_MAX) {
-        status = fail(error, ENOEXEC, "%s is larger than %lld GiB", path, BINARY_SIZE_MAX >> 30);
+        status = fail(error, EBADMSG, "%s is larger than %lld GiB", path, BINARY_SIZE_MAX >> 30);
     } else {
         opened->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
         status = read_headers(opened, error);

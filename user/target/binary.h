@@ -31,7 +31,10 @@ struct address_range {
 
 typedef VECTOR(uint64_t) address_list;
 
-/* Takes over `fd`. Fails with -ENOEXEC for what is not ELF, -ENOTSUP for another architecture. */
+/*
+ * Takes over `fd`. Fails with -ENOEXEC for what is not ELF, -ENOTSUP for another architecture, and
+ * -EBADMSG for a file that is damaged or past a limit.
+ */
 int binary_open(int fd, const char *path, struct binary **binary, struct error *error);
 void binary_close(struct binary *binary);
 

@@ -130,10 +130,13 @@ static int study(struct images *images, int place, const struct mapping *mapping
                  struct known_file *file)
 {
     struct binary *binary;
-    int status = mapped_open(place, mapping->path, &binary, &(struct error){0});
+    struct error error;
+    int status = mapped_open(place, mapping->path, &binary, &error);
 
+    if (status == -EBADMSG)
+        say("%s; nothing in it is measured", error.text);
     if (status < 0)
-        return status == -ENOEXEC || status == -ENOTSUP ? 0 : status;
+        return status == -EBADMSG || status == -ENOEXEC || status == -ENOTSUP ? 0 : status;
     file->shift = binary_code_shift(binary);
     file->environ = binary_export(binary, "__environ");
     file->kept = keep(images, binary);

@@ -12,6 +12,7 @@
  *   brood N          starts N children, each of which fires ten ticks at once and ends
  *   reap             waits for a child to end
  *   embed N          loads $RUBY_LIBRARY, collects N times, and answers with Ruby's count
+ *   map              maps $RUBY_LIBRARY as code, whatever it holds, and runs none of it
  *   sandbox          allows only the system calls that this loop needs
  *   exec             runs itself anew
  *   state            does nothing; most answers hold the semaphore and the time taken
@@ -19,6 +20,7 @@
 #define _SDT_HAS_SEMAPHORES 1
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -26,6 +28,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sdt.h>
 #include <sys/syscall.h>
@@ -174,6 +177,14 @@ static int embed(long collections)
     return printf("%zu\n", ((size_t(*)(void))dlsym(ruby, "rb_gc_count"))());
 }
 
+static void map(void)
+{
+    int fd = open(getenv("RUBY_LIBRARY"), O_RDONLY);
+
+    if (mmap(NULL, 64 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+        abort();
+}
+
 #define ALLOW(call) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
@@ -214,6 +225,8 @@ static int obey(const char *command, long a, long b, char **argv)
         wait(NULL);
     else if (!strcmp(command, "embed"))
         return embed(a);
+    else if (!strcmp(command, "map"))
+        map();
     else if (!strcmp(command, "sandbox"))
         sandbox();
     else if (!strcmp(command, "exec"))
