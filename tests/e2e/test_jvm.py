@@ -28,6 +28,9 @@ def sweep(cases, quick):
             for case in cases]
 
 
+SERIAL = sweep([(release, "Serial") for release in (8, 11, 17, 21, 25)], [(17, "Serial")])
+
+
 class Watched:
     """What jitstat and the JVM each say of some commands, given while both are at rest."""
 
@@ -74,6 +77,8 @@ def check_collections(watched):
     if not cycles:
         milliseconds = truth["young_ms"] + truth["full_ms"] + truth["concurrent_ms"]
         assert watched.metrics["gc.duration"]["sum"] >= (milliseconds - 5) / 1000 * 0.8
+    if not kinds["concurrent"]:
+        assert watched.metrics["gc.duration"]["sum"] <= watched.metrics["gc.pause"]["sum"]
     if "gc.causes" not in watched.lacking:
         assert watched.value("gc.causes") == kinds.total() - cycles
 
@@ -117,6 +122,10 @@ def check_jit(watched):
             truth["sun.ci.totalBailouts"] + truth["sun.ci.totalInvalidates"])
         assert metrics["jit.compile"]["sum"] == approx(
             (truth["sun.ci.standardTime"] + truth["sun.ci.osrTime"]) / 1e9, abs=1e-6)
+        # Earlier releases leave failed compilations out of their total.
+        if watched.release >= 21 or not watched.value("jit.failures"):
+            assert watched.value("jit.compile_time") == approx(
+                truth["java.ci.totalTime"] / 1e9, abs=1e-6)
     if "jit.invalidations" not in watched.lacking:
         reasons, logged = watched.by("jit.invalidations"), watched.logged("jit.invalidations")
         assert reasons.total() == logged.total() > 0
@@ -234,6 +243,14 @@ def test_concurrent_cycles_are_counted(release, collector):
     check_safepoints(watched)
 
 
+@pytest.mark.parametrize("release, collector", SERIAL)
+def test_compilations_that_are_given_up_are_failures(release, collector):
+    with Jvm(release, collector, "-XX:MaxNodeLimit=1000", "-XX:NodeLimitFudgeFactor=400") as java:
+        watched = Watched(java, "work 2")
+    assert set(watched.by("jit.failures")) == {"tier4"}
+    check_jit(watched)
+
+
 def test_virtual_threads():
     with Jvm(21) as java:
         watched = Watched(java, "virtual 200", "work")
@@ -293,13 +310,17 @@ def test_a_signal_prints_totals_and_takes_nothing_from_the_interval(number):
             for record in jitstat.of("interval")] == [2]
 
 
-def test_the_summary_names_methods():
-    with Jvm(17, "Serial", "-Xbatch") as java, Child(SANITIZED, "-i", "50ms", java.pid) as jitstat:
-        assert "Serial" in jitstat.line()
-        java.ask("deoptimize 1")
-        jitstat.process.send_signal(signal.SIGINT)
-        summary = "\n".join(jitstat.rest())
-    assert summary.count("Service$Pricing.applyAsInt") >= 2
+@pytest.mark.parametrize("release, collector", SERIAL)
+def test_the_summary_names_methods(release, collector):
+    with Jvm(release, collector, "-Xbatch", "-XX:CompileCommand=quiet",
+             "-XX:CompileCommand=compileonly,*Pricing::applyAsInt") as java:
+        with Child(SANITIZED, java.pid) as jitstat:
+            assert collector in jitstat.line()
+            java.ask("deoptimize 1")
+            jitstat.process.send_signal(signal.SIGINT)
+            sections = "\n".join(jitstat.rest()).split("\n\n")
+    rankings = [section.splitlines() for section in sections if section.startswith("Methods")]
+    assert [ranking[1].split()[-1] for ranking in rankings] == ["Service$Pricing.applyAsInt"] * 3
 
 
 def test_javac_compiling_the_jdks_regular_expressions(tmp_path):
