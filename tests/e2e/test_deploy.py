@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import tempfile
 
 import pytest
 
@@ -60,9 +61,15 @@ def test_the_unit_under_systemd(tmp_path):
     assert "Result=success" in output
 
 
-def test_the_image_with_the_capabilities_of_the_daemonset(tmp_path):
-    podman = ["podman", f"--root={tmp_path}/store", f"--runroot={tmp_path}/run", "--runtime=crun",
-              "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+@pytest.fixture
+def podman():
+    """With a store of its own, at a path that is short enough for it."""
+    with tempfile.TemporaryDirectory() as store:
+        yield ["podman", f"--root={store}/root", f"--runroot={store}/run", "--runtime=crun",
+               "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+
+
+def test_the_image_with_the_capabilities_of_the_daemonset(podman):
     call(*podman, "import", debian_archive(), "localhost/debian")
     call(*podman, "build", "--isolation=chroot", "--network=host", "--layers=false",
          "--build-arg=BASE=localhost/debian", "-t", "localhost/jitstat",
@@ -71,7 +78,6 @@ def test_the_image_with_the_capabilities_of_the_daemonset(tmp_path):
     assert_watches("localhost/jitstat", [
         *podman, "run", "--rm", "--cgroups=disabled", "--network=none", "--pid=host", "--read-only",
         "--cap-drop=all", f"--cap-add={capabilities}", "--security-opt=no-new-privileges"])
-    shutil.rmtree(tmp_path / "store")
 
 
 def test_a_kubernetes_api_server_accepts_the_daemonset(tmp_path):

@@ -2,6 +2,8 @@
 import os
 import re
 import shutil
+import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -43,7 +45,7 @@ def test_rows_are_sorted_and_filtered(yjit, python):
         start(terminal, yjit.pid, python.pid)
         terminal.shows(rf"^ *{python.pid} python .* n/a +n/a$")
         yjit.ask("collect 3")
-        terminal.shows(rf"by pause\n.*PID.*\n *{yjit.pid} ruby .*█.*\n *{python.pid} python")
+        terminal.shows(rf"by pause\n.*PID.*\n *{yjit.pid} ruby .*▇.*\n *{python.pid} python")
         terminal.press("r")
         terminal.shows(rf"reversed\n.*\n *{python.pid} .*\n *{yjit.pid} ")
         terminal.press("r", "s", "s", "s")
@@ -56,6 +58,31 @@ def test_rows_are_sorted_and_filtered(yjit, python):
         terminal.shows(rf'2 processes, 1 with "PYTHON".*\n.*\n *{python.pid} .*\n\n')
         terminal.press("Escape")
         terminal.shows(rf"^ *{yjit.pid} ruby")
+        quit_cleanly(terminal)
+
+
+def test_the_list_scrolls_and_forgets_a_process_that_ended(tmp_path):
+    program = """if True:
+        import json, os, signal
+        print(json.dumps([os.fork() or signal.pause() for _ in range(5)]), flush=True)
+        input()
+    """
+    private = shutil.copy("/usr/bin/python3", tmp_path)
+    with Workload(private, "-c", program) as server, Terminal(height=6) as terminal:
+        pids = sorted([server.pid, *server.ready])
+        terminal.run(f"{SANITIZED} top -i 200ms {server.pid}; echo status $?")
+        terminal.shows("6 processes")
+        terminal.press("s", "s", "s")
+        for key, first in [("End", 3), ("PageUp", 2), ("Home", 0)]:
+            terminal.press(key)
+            terminal.shows("PID.*\n" + "".join(f" *{pid} .*\n" for pid in pids[first:first + 3]))
+
+        terminal.press(*["Down"] * pids.index(server.ready[0]), "Enter")
+        terminal.shows(f"pid {server.ready[0]},")
+        os.kill(server.ready[0], signal.SIGKILL)
+        terminal.shows(rf"pid {server.ready[0]},.*\(ended\)")
+        terminal.press("Escape")
+        terminal.shows("5 processes")
         quit_cleanly(terminal)
 
 
@@ -115,7 +142,7 @@ def test_any_size_will_do(yjit):
 
 
 @pytest.mark.parametrize("locale, name, spark",
-                         [("C", "caf?-??", "#"), ("C.UTF-8", "café-服务", "█")])
+                         [("C", "caf?-??", "#"), ("C.UTF-8", "café-服务", "▇")])
 def test_text_suits_the_character_set(yjit, locale, name, spark):
     with Terminal(LC_ALL=locale) as terminal:
         service = "".join(f"\\x{byte:x}" for byte in "café-服务".encode())
@@ -148,6 +175,18 @@ def test_it_ends_when_the_terminal_goes(python, tmp_path):
         terminal.run(f"trap '' HUP; {SANITIZED} top {python.pid}; echo $? >{tmp_path}/status; exit")
         terminal.shows(rf"^ *{python.pid} python")
     assert eventually(lambda: "".join(map(Path.read_text, tmp_path.iterdir()))) == "0\n"
+
+
+def test_a_message_takes_the_last_line_and_is_printed_again_at_the_end(python):
+    with socket.socket() as deaf, Terminal(width=200) as terminal:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        start(terminal, python.pid, options=f"-i 200ms --otlp {url}")
+        message = terminal.shows(r"\A(?:.*\n){23}(jitstat: .*)\n\Z")[1]
+        terminal.press("r")
+        terminal.shows("^Enter details")
+        quit_cleanly(terminal)
+        assert message in terminal.text
 
 
 def test_an_error_is_left_on_the_screen():

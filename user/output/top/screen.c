@@ -175,7 +175,8 @@ static int scaled(uint64_t value, uint64_t most, int steps)
 void screen_sparkline(int y, int x, int width, enum style style, const uint64_t *values,
                       size_t count)
 {
-    const wchar_t *levels = unicode ? L"·▁▂▃▄▅▆▇█" : L"._-~=+*%#";
+    /* Without the full block, which would run into the row above. */
+    const wchar_t *levels = unicode ? L"·▁▂▃▄▅▆▇" : L"._-~=+*#";
     int shown = MIN(width, (int)count);
     uint64_t most = 0;
 
@@ -183,7 +184,7 @@ void screen_sparkline(int y, int x, int width, enum style style, const uint64_t 
         most = MAX(most, values[i]);
     for (int i = 0; i < shown; i++)
         put(y, x + width - 1 - i, values[i] ? style : STYLE_DIM,
-            levels[scaled(values[i], most, LEVELS)]);
+            levels[scaled(values[i], most, LEVELS - 1)]);
 }
 
 void screen_bar(int y, int x, int width, enum style style, uint64_t value, uint64_t most)

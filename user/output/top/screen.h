@@ -50,7 +50,7 @@ void screen_end(void);
 /* Fills `width` columns with UTF-8 text, cut or padded: to the right if `width` is negative. */
 void screen_text(int y, int x, int width, enum style style, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
-/* The first of `count` values is drawn rightmost. The highest one drawn fills its cell. */
+/* The first of `count` values is drawn rightmost. The highest one drawn sets the scale. */
 void screen_sparkline(int y, int x, int width, enum style style, const uint64_t *values,
                       size_t count);
 /* A bar that is `width` long if `value` is `most`, and visible unless it is zero. */
