@@ -67,8 +67,13 @@ void freed_plan(struct plan *plan, const struct jvm_layout *layout)
     end.label[LABEL_TRACER] = operand_load(operand_argument(ARGUMENT_TRACER), 0, 8);
     end.label[LABEL_HEAP_END] =
         operand_load(operand_argument(ARGUMENT_SUMMARY), SUMMARY_END_OFFSET, 8);
-    jvm_declare(plan, GROUP_GC, "GCTracer::report_gc_heap_summary",
-                jvm_probe_span(plan, report, &begin, report, &end), METRIC_GC_FREED_BYTES,
+
+    /* Without VMStructs there is no telling whether the collector is a concurrent one. */
+    const char *reason = vmstructs_has(&layout->vm, VM_HEAP)
+                             ? jvm_probe_span(plan, report, &begin, report, &end)
+                             : jvm_unknown_layout;
+
+    jvm_declare(plan, GROUP_GC, "GCTracer::report_gc_heap_summary", reason, METRIC_GC_FREED_BYTES,
                 METRIC_GC_THROUGHPUT, METRIC_GC_THROUGHPUT_AVERAGE);
 }
 
