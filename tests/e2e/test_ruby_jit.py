@@ -4,8 +4,8 @@ import re
 import pytest
 from pytest import approx
 
-from harness import SANITIZED, Child, Jitstat, run
-from rubies import Ruby, gained, matrix, watch
+from harness import SANITIZED, Child, Jitstat, eventually, run
+from rubies import DRIVER, Ruby, executable, gained, matrix, watch
 
 BUILDS = ["3.3", "3.4", "4.0", "3.4-stripped",
           *matrix("3.3.3", "3.4.5", "4.0.2", "3.3-stripped", "4.0-stripped")]
@@ -137,12 +137,20 @@ def test_yjit_enabled_after_attach():
         assert jitstat.of("attach")[0]["unavailable"]["jit.compilations"] == "YJIT is off"
         assert "YJIT is built in but off" in run("doctor", ruby.pid).stdout
         ruby.ask("RubyVM::YJIT.enable; warm_up")
-        while "jit.exits" not in jitstat.next("interval")["metrics"]:
-            pass
-        jitstat.next("interval")
+        eventually(lambda: "jit.compilations" in jitstat.next("interval")["metrics"])
         after = ruby.ask("side_exits 50")
         total = jitstat.stop()
     assert_counters(total, after["jit"])
+    assert total["jit.exits"]["by"]["opt_minus"] == 50
+
+
+@pytest.mark.parametrize("option", ["--yjit", STATS])
+def test_a_command_is_counted_from_its_start(option):
+    script = "warm_up; side_exits 50; churn 50_000; GC.disable; sleep 0.2; warn GC.count"
+    with Jitstat("--budget", "off", "--", executable("3.4"), option, "-r", DRIVER.parent / "work",
+                 "-e", script) as jitstat:
+        total = jitstat.finish()
+        assert total["gc.collections"]["value"] == int(jitstat.stderr)
     assert total["jit.exits"]["by"]["opt_minus"] == 50
 
 
@@ -150,9 +158,9 @@ def test_reset_stats_takes_nothing_from_the_totals():
     with Ruby("3.4", STATS) as ruby, Jitstat("-i", "20ms", ruby.pid) as jitstat:
         answer = ruby.ask("compile 30; warm_up; side_exits 50; invalidate 2")
         first = gained(ruby.ready, answer, "jit")
-        seen = 0
-        while seen < first["compiled_block_count"]:
-            seen += jitstat.next("interval")["metrics"]["yjit.compiled_block_count"]["value"]
+        eventually(lambda: jitstat.next("interval") and first["compiled_block_count"] == sum(
+            record["metrics"]["yjit.compiled_block_count"]["value"]
+            for record in jitstat.of("interval")))
         second = ruby.ask("RubyVM::YJIT.reset_stats!; compile 200; side_exits 70")["jit"]
         total = jitstat.stop()
     assert_counters(total, {key: value + second[key] for key, value in first.items()})

@@ -148,3 +148,11 @@ end
 
 # Runs nothing but simple instructions.
 def spin = busy { count_down(100_000) }
+
+# Exits exactly `exits` times, with a compiled loop of a given length after each.
+def exit_between(exits, length)
+  exits.times do
+    Exiting.assign(10)
+    count_down(length)
+  end
+end

@@ -278,6 +278,18 @@ static bool is_plain_return(const struct ruby_state *state, const struct tally *
     return offset > 0 && offset < LEAVE_EXIT_SIZE_MAX;
 }
 
+/* The first exits of a new process can come before the sample that finds YJIT on. */
+static bool is_wanted(const struct instance *instance)
+{
+    const struct ruby_layout *layout = instance->layout;
+    const struct ruby_state *state = instance->state;
+    uint8_t has_stats;
+
+    return state->outlined_code ||
+           (ruby_read(instance, layout->yjit.jit.stats, &has_stats, sizeof(has_stats)) &&
+            !has_stats && yjit_memory_locate(instance));
+}
+
 void exits_record(const struct instance *instance, const struct tally *tally)
 {
     const struct ruby_layout *layout = instance->layout;
@@ -285,7 +297,8 @@ void exits_record(const struct instance *instance, const struct tally *tally)
     const char *opcode = interpreter_opcode(&layout->interpreter, handler);
     char name[METHOD_NAME_SIZE];
 
-    if (!tally->label[LABEL_EQUAL] || is_plain_return(instance->state, tally))
+    if (!tally->label[LABEL_EQUAL] || !is_wanted(instance) ||
+        is_plain_return(instance->state, tally))
         return;
     sink_count(instance->sink, METRIC_JIT_EXITS, opcode ? opcode : "unknown", tally->count);
     if (method_name(instance, tally->label[LABEL_METHOD], name))

@@ -206,6 +206,7 @@ bool heap_sample(const struct instance *instance)
 {
     const struct ruby_layout *layout = instance->layout;
     const struct series_layout *series = series_layout(layout->series);
+    struct ruby_state *state = instance->state;
     struct objspace objspace = {.count = layout->heap.count};
     bool has_kinds = false;
     bool has_objects = false;
@@ -224,6 +225,7 @@ bool heap_sample(const struct instance *instance)
         has_objects = has_kinds && series && count_objects(&objspace, series);
     }
 
+    state->has_collected = by_count(&objspace, 0);
     if (has_kinds) {
         sink_total(instance->sink, METRIC_GC_COLLECTIONS, "young",
                    by_count(&objspace, MINOR_COUNT));

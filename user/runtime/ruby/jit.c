@@ -1,8 +1,10 @@
 /* What YJIT and ZJIT have in common: a switch, a table of counters, and a way to reset it. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "runtime/ruby/ruby.h"
 
+#define START_TIME SECOND
 #define MEMSET_SIZE_ARGUMENT 2
 
 static const int shared_metrics[] = {
@@ -128,6 +130,7 @@ bool jit_sample(const struct instance *instance)
 {
     const struct ruby_layout *layout = instance->layout;
     const struct jit_layout *yjit = &layout->yjit.jit;
+    struct ruby_state *state = instance->state;
     uint8_t yjit_is_on = false;
     uint64_t zjit_is_on = false;
 
@@ -143,8 +146,15 @@ bool jit_sample(const struct instance *instance)
         return !yjit->is_known || yjit_sample(instance);
     }
 
-    /* The compiler's probes cost nothing while it is off, and stay to see its first moments. */
-    sink_skip_group(instance->sink, GROUP_EXITS);
+    /*
+     * The compiler's probes cost nothing while it is off. Those for exits do, and stay only in a
+     * process so new that it may not have come to its --yjit.
+     */
+    if (!state->starting_until)
+        state->starting_until = clock_now() + (state->has_collected ? 0 : START_TIME);
+    state->missed_exits = zjit_is_on || clock_now() >= state->starting_until;
+    if (state->missed_exits)
+        sink_skip_group(instance->sink, GROUP_EXITS);
     if (yjit->enabled)
         ruby_lacks(instance, yjit_metrics, ARRAY_SIZE(yjit_metrics), "YJIT is off");
     if (zjit_is_on) {

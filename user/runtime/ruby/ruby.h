@@ -118,6 +118,9 @@ struct ruby_state {
     struct running_totals counters;
     struct running_totals exits;
     uint64_t retired_in_yjit;
+    uint64_t starting_until; /* a new process may yet act on its options */
+    bool has_collected;
+    bool missed_exits;      /* their probes were off at the last sample */
     uint64_t outlined_code; /* where YJIT's starts, or 0 */
     bool has_regions;       /* they were read since the last sample */
     struct address_range jit_regions[JIT_REGIONS_MAX];
@@ -178,6 +181,8 @@ bool yjit_sample(const struct instance *instance);
 /* yjit_memory.c */
 void yjit_memory_plan(struct study *study);
 void yjit_memory_sample(const struct instance *instance);
+/* Sets `outlined_code` in the state, without waiting for a sample. */
+bool yjit_memory_locate(const struct instance *instance);
 
 /* yjit_probes.c; the arguments are the addresses of the counters that the probed code adds to. */
 void yjit_probes_plan(struct study *study, uint64_t compile_time, uint64_t invalidation_count);

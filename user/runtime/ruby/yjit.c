@@ -154,7 +154,7 @@ bool yjit_sample(const struct instance *instance)
 {
     const struct ruby_layout *layout = instance->layout;
     const struct yjit_layout *yjit = &layout->yjit;
-    const struct ruby_state *state = instance->state;
+    struct ruby_state *state = instance->state;
     bool has_stats;
     bool was_reset;
 
@@ -173,5 +173,8 @@ bool yjit_sample(const struct instance *instance)
     if (!can_probe)
         sink_lacks(instance->sink, METRIC_JIT_EXITS,
                    "needs --yjit-stats, since this build's exit paths are not recognised");
+    else if (state->missed_exits)
+        sink_lacks(instance->sink, METRIC_JIT_EXITS, "YJIT has only just been turned on");
+    state->missed_exits = false;
     return true;
 }

@@ -221,18 +221,34 @@ static void advise(const struct instance *instance, const struct code_block *blo
                                     "no more; raise --yjit-mem-size");
 }
 
-static bool sample_code(const struct instance *instance, uint64_t allocated)
+static bool read_code(const struct instance *instance, struct code_block blocks[2],
+                      struct region *region)
 {
     struct ruby_state *state = instance->state;
+
+    if (!read_code_blocks(instance, blocks) || !read_region(instance->memory, blocks, region))
+        return false;
+    state->outlined_code = region->start + CODE_PAGE_SIZE / 2;
+    return true;
+}
+
+bool yjit_memory_locate(const struct instance *instance)
+{
+    struct code_block blocks[2];
+    struct region region;
+
+    return read_code(instance, blocks, &region);
+}
+
+static bool sample_code(const struct instance *instance, uint64_t allocated)
+{
     struct sink *sink = instance->sink;
     struct code_block blocks[2];
     struct region region;
     uint64_t freed;
 
-    if (!read_code_blocks(instance, blocks) || !read_region(instance->memory, blocks, &region))
+    if (!read_code(instance, blocks, &region))
         return false;
-
-    state->outlined_code = region.start + CODE_PAGE_SIZE / 2;
 
     uint64_t pages = (region.mapped - 1) / CODE_PAGE_SIZE + 1;
 

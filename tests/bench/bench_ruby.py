@@ -1,0 +1,54 @@
+"""What watching costs a Ruby, beside --yjit-stats, and how near the estimates of exits come."""
+import measure
+from harness import RELEASE, Jitstat
+from rubies import Ruby
+
+BUILD = "3.4"
+WARM_UP = "exit_between(100, 10); churn 500_000; rdoc 30"
+SLOWDOWNS = {
+    "allocation": "churn 10_000_000",
+    "RDoc": "10.times { rdoc 30 }",
+    "exits between long loops": "exit_between(400_000, 10_000)",
+    "nothing but exits": "exit_between(50_000_000, 1)",
+}
+# A twin has half of a CPU, so this is to it what the default is to a process with a whole one.
+HALF_BUDGET = ("--budget", 0.5)
+LOOP_LENGTHS = [100_000, 10_000, 1000, 1]
+ESTIMATE_SECONDS = 10
+
+
+def slowdown_of_yjit_stats(command):
+    with Ruby(BUILD, "--yjit-stats=quiet") as counting, Ruby(BUILD, "--yjit") as plain:
+        measure.race([counting, plain], WARM_UP)
+        with_stats, without = measure.race([counting, plain], command)
+    return 100 * (with_stats / without - 1)
+
+
+def slowdown_row(name, command):
+    percent, total = measure.slowdown(lambda: Ruby(BUILD, "--yjit"), command, *HALF_BUDGET,
+                                      warm_up=WARM_UP)
+    return (name, total["gc.pause"]["count"], total["jit.exits"]["value"], f"{percent:.1f}%",
+            f"{slowdown_of_yjit_stats(command):.1f}%")
+
+
+def estimate_row(length):
+    with Ruby(BUILD, "--yjit") as ruby:
+        ruby.ask(f"exit_between(100, {length})")
+        with Jitstat(ruby.pid, program=RELEASE) as jitstat:
+            exits = ruby.ask(f"exits = 0; busy({ESTIMATE_SECONDS}) {{ exit_between(100, {length}); "
+                             "exits += 100 }; exits")["result"]
+            estimate = jitstat.stop()["jit.exits"]["by"]["setblockparam"]
+    return exits // ESTIMATE_SECONDS, exits, estimate, f"{100 * (estimate / exits - 1):+.1f}%"
+
+
+def main():
+    measure.table([f"Ruby {BUILD} with YJIT", "Pauses", "Exits", "Slowdown under jitstat",
+                   "Slowdown under --yjit-stats"],
+                  (slowdown_row(*case) for case in SLOWDOWNS.items()))
+    print()
+    measure.table(["Exits a second", f"Exits in {ESTIMATE_SECONDS} s", "Estimate", "Error"],
+                  map(estimate_row, LOOP_LENGTHS))
+
+
+if __name__ == "__main__":
+    main()
