@@ -133,7 +133,8 @@ def test_a_slow_compilation_names_its_method():
 
 
 def test_yjit_enabled_after_attach():
-    with Ruby("3.4") as ruby, Jitstat("--budget", "off", "-i", "20ms", ruby.pid) as jitstat:
+    with (Ruby("3.4", "-e", "20.times { GC.start }; load ARGV.shift") as ruby,
+          Jitstat("--budget", "off", "-i", "20ms", ruby.pid) as jitstat):
         assert jitstat.of("attach")[0]["unavailable"]["jit.compilations"] == "YJIT is off"
         assert "YJIT is built in but off" in run("doctor", ruby.pid).stdout
         ruby.ask("RubyVM::YJIT.enable; warm_up")
@@ -146,9 +147,10 @@ def test_yjit_enabled_after_attach():
 
 @pytest.mark.parametrize("option", ["--yjit", STATS])
 def test_a_command_is_counted_from_its_start(option):
-    script = "warm_up; side_exits 50; churn 50_000; GC.disable; sleep 0.2; warn GC.count"
+    script = "gets; warm_up; side_exits 50; churn 50_000; GC.disable; warn GC.count"
     with Jitstat("--budget", "off", "--", executable("3.4"), option, "-r", DRIVER.parent / "work",
                  "-e", script) as jitstat:
+        jitstat.send("")
         total = jitstat.finish()
         assert total["gc.collections"]["value"] == int(jitstat.stderr)
     assert total["jit.exits"]["by"]["opt_minus"] == 50

@@ -225,7 +225,7 @@ bool heap_sample(const struct instance *instance)
         has_objects = has_kinds && series && count_objects(&objspace, series);
     }
 
-    state->has_collected = by_count(&objspace, 0);
+    state->collections = by_count(&objspace, 0);
     if (has_kinds) {
         sink_total(instance->sink, METRIC_GC_COLLECTIONS, "young",
                    by_count(&objspace, MINOR_COUNT));

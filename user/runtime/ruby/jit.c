@@ -4,7 +4,9 @@
 #include "base/clock.h"
 #include "runtime/ruby/ruby.h"
 
+/* Generous bounds on what Ruby does before it runs the program. */
 #define START_TIME SECOND
+#define START_COLLECTIONS 10
 #define MEMSET_SIZE_ARGUMENT 2
 
 static const int shared_metrics[] = {
@@ -151,7 +153,7 @@ bool jit_sample(const struct instance *instance)
      * process so new that it may not have come to its --yjit.
      */
     if (!state->starting_until)
-        state->starting_until = clock_now() + (state->has_collected ? 0 : START_TIME);
+        state->starting_until = clock_now() + (state->collections > START_COLLECTIONS ? 0 : START_TIME);
     state->missed_exits = zjit_is_on || clock_now() >= state->starting_until;
     if (state->missed_exits)
         sink_skip_group(instance->sink, GROUP_EXITS);

@@ -119,7 +119,7 @@ struct ruby_state {
     struct running_totals exits;
     uint64_t retired_in_yjit;
     uint64_t starting_until; /* a new process may yet act on its options */
-    bool has_collected;
+    uint64_t collections;
     bool missed_exits;      /* their probes were off at the last sample */
     uint64_t outlined_code; /* where YJIT's starts, or 0 */
     bool has_regions;       /* they were read since the last sample */
