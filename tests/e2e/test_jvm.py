@@ -266,7 +266,10 @@ def test_slow_events_say_what_they_were():
     assert events["gc.pause", "young, Allocation Failure"] == watched.truth["young"]
     assert events["gc.pause", "full, System.gc()"] == 1
     assert events["safepoint.pause", "ThreadDump"] == 1
-    assert events["jit.compile", "Service$Pricing.applyAsInt, tier3"] >= 1
+    compiled = [detail for name, detail in events.elements() if name == "jit.compile"]
+    assert len(compiled) == watched.value("jit.compilations")
+    assert all(re.fullmatch(r"\S+\.\S+, tier[1-4](, OSR)?", detail) for detail in compiled)
+    assert any(detail.startswith("Service$Pricing.applyAsInt, ") for detail in compiled)
     check_everything(watched)
 
 
