@@ -219,12 +219,21 @@ bool heap_sample(const struct instance *instance)
 
     /* The program runs on meanwhile, so a sound structure can fail the checks once. */
     for (int i = 0; i < READ_ATTEMPTS && !has_objects; i++) {
+        if (i)
+            memory_refresh(instance->memory);
         if (!memory_read(instance->memory, address, objspace.bytes, objspace.count + PAST_COUNT))
             return false;
         has_kinds = kinds_add_up(&objspace);
         has_objects = has_kinds && series && count_objects(&objspace, series);
     }
 
+    /* Totals that were refused at the start have no baseline, even if they pass later by luck. */
+    if (!state->collections && by_count(&objspace, 0)) {
+        state->refused_kinds = !has_kinds;
+        state->refused_objects = !has_objects;
+    }
+    has_kinds &= !state->refused_kinds;
+    has_objects &= !state->refused_objects;
     state->collections = by_count(&objspace, 0);
     if (has_kinds) {
         sink_total(instance->sink, METRIC_GC_COLLECTIONS, "young",

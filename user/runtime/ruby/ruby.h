@@ -120,6 +120,8 @@ struct ruby_state {
     uint64_t retired_in_yjit;
     uint64_t starting_until; /* a new process may yet act on its options */
     uint64_t collections;
+    bool refused_kinds;
+    bool refused_objects;
     bool missed_exits;      /* their probes were off at the last sample */
     uint64_t outlined_code; /* where YJIT's starts, or 0 */
     bool has_regions;       /* they were read since the last sample */
