@@ -122,6 +122,11 @@ static const struct insn *on_undefined(const struct function *function, const st
     return branch->kind == INSN_BRANCH_UNEQUAL ? next_insn(function, branch) : NULL;
 }
 
+static bool compares_register(const struct insn *compare)
+{
+    return compare->dst.type == ARGUMENT_REGISTER && compare->dst.reg < REGISTER_OTHER;
+}
+
 /* The first instruction from `insn` on that does more than move. */
 static const struct insn *past_moves(const struct function *function, const struct insn *insn)
 {
@@ -189,7 +194,7 @@ static bool probe_after_send(const struct study *study, const struct flow *flow,
     /* Sends to code that is not compiled share the way on, so every result has to be looked at. */
     site.when = operand_register(compare->dst.reg);
     site.equals = QUNDEF;
-    return compare->dst.type == ARGUMENT_REGISTER &&
+    return compares_register(compare) &&
            plan_probe_in(study->plan, flow->function, compare[1].address, &site);
 }
 
@@ -203,8 +208,7 @@ static bool probe_before_loop(const struct study *study, const struct flow *flow
     const struct insn *call = past_moves(flow->function, taken);
 
     if (!call || call->kind != INSN_CALL || !insn_is_direct(call) ||
-        (uint64_t)call->dst.value != study->interpreter.range.start ||
-        compare->dst.type != ARGUMENT_REGISTER)
+        (uint64_t)call->dst.value != study->interpreter.range.start || !compares_register(compare))
         return false;
     for (const struct insn *insn = taken; insn < call; insn++) {
         if (insn->writes >> compare->dst.reg & 1)
