@@ -13,6 +13,13 @@
 #define BUCKET_SECOND 479 /* the bucket whose upper edge is one second */
 #define BUCKET_COUNT (64 * BUCKETS_PER_OCTAVE + 2)
 
+static inline __u64 bucket_is_past(__u64 mantissa, const __u64 *edges, __u64 index)
+{
+    /* Linux 6.1's verifier loses the index's bounds, so the compiler must keep the modulo. */
+    __asm__("" : "+r"(index));
+    return (edges[index % BUCKETS_PER_OCTAVE] - mantissa) >> 63;
+}
+
 /* Free of branches, so that the verifier has one path to walk. */
 static inline __u32 bucket_of(__u64 value)
 {
@@ -39,7 +46,7 @@ static inline __u32 bucket_of(__u64 value)
     __u64 passed = 0;
 
     for (__u64 step = BUCKETS_PER_OCTAVE / 2; step; step /= 2)
-        passed += ((edges[passed + step - 1] - mantissa) >> 63) * step;
-    passed += (edges[passed] - mantissa) >> 63;
+        passed += bucket_is_past(mantissa, edges, passed + step - 1) * step;
+    passed += bucket_is_past(mantissa, edges, passed);
     return (__u32)(octave * BUCKETS_PER_OCTAVE + 1 + passed);
 }
