@@ -6,12 +6,13 @@ from harness import Child
 
 
 class Bpftrace(Child):
-    """Entering `with` waits until its probes are live."""
+    """Entering `with` waits until its probes are live. Without a PID they are file-wide."""
 
     def __init__(self, pid, program):
         # An interval probe first fires once all are attached, which BEGIN does not wait for.
         live = 'interval:ms:1 /!@live/ { @live = 1; printf("live\\n"); }'
-        super().__init__("bpftrace", "-B", "line", "-p", pid, "-e", f"{program} {live}")
+        super().__init__("bpftrace", "-B", "line", *(["-p", pid] if pid else []),
+                         "-e", f"{program} {live}")
 
     def __enter__(self):
         while self.line() != "live":
