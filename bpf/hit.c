@@ -22,14 +22,29 @@ HASH(BPF_MAP_TYPE_HASH, struct image_key, struct loaded_site, SITES_MAX) sites S
 /* The processes that have links of their own to an image, and so ignore the file-wide ones. */
 HASH(BPF_MAP_TYPE_HASH, struct image_key, __u8, GATES_MAX) own_links SEC(".maps");
 HASH(BPF_MAP_TYPE_HASH, struct span_key, struct span, SPANS_MAX) spans SEC(".maps");
-HASH(BPF_MAP_TYPE_PERCPU_HASH, struct tally_key, struct tally_value, TALLIES_MAX)
-tallies_0 SEC(".maps");
-HASH(BPF_MAP_TYPE_PERCPU_HASH, struct tally_key, struct tally_value, TALLIES_MAX)
-tallies_1 SEC(".maps");
+
+/*
+ * Tallies go into a per-CPU map that is allocated beforehand, since allocating a per-CPU value
+ * would cost the target five traps. That keeps it small, and the keys past its size spill over.
+ */
+struct tallies {
+    __uint(type, BPF_MAP_TYPE_PERCPU_HASH);
+    __uint(max_entries, TALLIES_MAX);
+    __type(key, struct tally_key);
+    __type(value, struct tally_value);
+} tallies_0 SEC(".maps"), tallies_1 SEC(".maps");
+HASH(BPF_MAP_TYPE_HASH, struct tally_key, struct tally_value, SPILL_MAX)
+spill_0 SEC(".maps"), spill_1 SEC(".maps");
+
 RING(4096) slow_events SEC(".maps");
 
 static const struct span empty_span;
 static const struct tally_value empty_tally;
+
+/* A hit after this many nanoseconds without one finds the caches cold, and costs 2.5 times as much.
+ */
+#define COLD_AFTER 20000
+#define COLD_COST(warm) ((warm)*5 / 2)
 
 #define REGISTERS (sizeof(bpf_user_pt_regs_t) / sizeof(__u64))
 
@@ -38,6 +53,7 @@ struct hit {
     __u64 registers[REGISTERS]; /* a copy, since the original cannot be indexed */
     __u64 open_since;
     __u64 thread;
+    __u64 now; /* 0 until it is needed */
     __u32 life;
     __u32 pid;
     __u32 image;
@@ -49,7 +65,12 @@ enum outcome {
     LOST,
 };
 
-__noinline int evaluate(const struct operand *operand, const struct hit *hit, __u64 *result)
+static __always_inline __u64 time_of(struct hit *hit)
+{
+    return hit->now ?: (hit->now = bpf_ktime_get_ns());
+}
+
+__noinline int evaluate(const struct operand *operand, struct hit *hit, __u64 *result)
 {
     __u64 value = 0;
 
@@ -62,7 +83,7 @@ __noinline int evaluate(const struct operand *operand, const struct hit *hit, __
     if (operand->base == OPERAND_REGISTER && reg < REGISTERS)
         value = hit->registers[reg];
     else if (operand->base == OPERAND_CLOCK)
-        value = bpf_ktime_get_ns();
+        value = time_of(hit);
     value += operand->offset[0];
 
     for (int i = 1; i <= OPERAND_LOADS && i <= operand->loads; i++) {
@@ -77,8 +98,7 @@ __noinline int evaluate(const struct operand *operand, const struct hit *hit, __
     return DONE;
 }
 
-__noinline int read_each_label(const struct site *site, const struct hit *hit,
-                               struct tally_key *key)
+__noinline int read_each_label(const struct site *site, struct hit *hit, struct tally_key *key)
 {
     if (!site || !hit || !key)
         return LOST;
@@ -90,7 +110,7 @@ __noinline int read_each_label(const struct site *site, const struct hit *hit,
 }
 
 /* A call costs more than finding that there is nothing to read. */
-static __always_inline void read_labels(const struct site *site, const struct hit *hit,
+static __always_inline void read_labels(const struct site *site, struct hit *hit,
                                         struct tally_key *key)
 {
     __u8 any = 0;
@@ -111,12 +131,23 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
     return bpf_map_lookup_elem(map, key);
 }
 
+static __always_inline struct tally_value *find_tally(void *tallies, void *spill, __u64 *spilled,
+                                                      const struct tally_key *key)
+{
+    struct tally_value *tally = *spilled ? bpf_map_lookup_elem(spill, key) : NULL;
+
+    if (tally || (tally = find_or_add(tallies, key, &empty_tally)))
+        return tally;
+    *spilled = true;
+    return find_or_add(spill, key, &empty_tally);
+}
+
 static __always_inline int add_to_tally(const struct tally_key *key, __u64 amount, __u64 time)
 {
     struct turnstile *turnstile = &board.turnstiles[bpf_get_smp_processor_id() % TURNSTILES];
     __u64 side = __sync_fetch_and_add(&turnstile->entered, 1) >> 63;
-    struct tally_value *tally = side ? find_or_add(&tallies_1, key, &empty_tally)
-                                     : find_or_add(&tallies_0, key, &empty_tally);
+    struct tally_value *tally = side ? find_tally(&tallies_1, &spill_1, &board.spilled[1], key)
+                                     : find_tally(&tallies_0, &spill_0, &board.spilled[0], key);
 
     if (tally) {
         __sync_fetch_and_add(&tally->count, 1);
@@ -164,7 +195,7 @@ __noinline int record(const struct tally_key *passed, __u64 amount, __u64 time)
     return time && amount >= settings.slow ? outcome | send_slow(&key, amount, time) : outcome;
 }
 
-static __always_inline int begin_span(const struct site *site, const struct hit *hit,
+static __always_inline int begin_span(const struct site *site, struct hit *hit,
                                       const struct span_key *key, struct tally_key *tally)
 {
     struct span *span = find_or_add(&spans, key, &empty_span);
@@ -181,12 +212,12 @@ static __always_inline int begin_span(const struct site *site, const struct hit 
     read_labels(site, hit, tally);
     __builtin_memcpy(span->label, tally->label, sizeof(span->label));
     span->kept += span->kept < SPAN_DEPTH;
-    span->start[span->depth++ % SPAN_DEPTH] = bpf_ktime_get_ns();
+    span->start[span->depth++ % SPAN_DEPTH] = time_of(hit);
     return DONE;
 }
 
 /* A thread keeps its entry, since adding and deleting one costs more than the rest together. */
-static __always_inline int end_span(const struct site *site, const struct hit *hit,
+static __always_inline int end_span(const struct site *site, struct hit *hit,
                                     const struct span_key *key, struct tally_key *tally)
 {
     struct span *span = bpf_map_lookup_elem(&spans, key);
@@ -194,7 +225,7 @@ static __always_inline int end_span(const struct site *site, const struct hit *h
     if (!span || !span->depth)
         return DONE;
 
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = time_of(hit);
     __u64 start = span->start[--span->depth % SPAN_DEPTH];
 
     if (!span->kept)
@@ -210,7 +241,7 @@ static __always_inline int end_span(const struct site *site, const struct hit *h
     return record(tally, now - start, now);
 }
 
-__noinline int run_site(const struct site *site, const struct hit *hit)
+__noinline int run_site(const struct site *site, struct hit *hit)
 {
     __u64 value = 0;
 
@@ -230,7 +261,7 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
         if (site->value.base && evaluate(&site->value, hit, &value))
             return LOST;
         read_labels(site, hit, &tally);
-        return record(&tally, value, site->action == SITE_TIME ? bpf_ktime_get_ns() : 0);
+        return record(&tally, value, site->action == SITE_TIME ? time_of(hit) : 0);
     }
 
     struct span_key key = {.life = hit->life, .image = hit->image, .hook = site->hook};
@@ -246,7 +277,7 @@ __noinline int run_site(const struct site *site, const struct hit *hit)
 
 /* Books the cost of a trap, and tells the loader of each further quantum. */
 static __always_inline void charge(struct life *life, const struct loaded_site *loaded,
-                                   const struct hit *hit)
+                                   struct hit *hit)
 {
     __u64 cost = (loaded->site.stepped ? board.costs.stepped : board.costs.emulated) +
                  loaded->loads * board.costs.load;
@@ -258,9 +289,17 @@ static __always_inline void charge(struct life *life, const struct loaded_site *
         return;
     }
 
+    /* The clock is spared where the user has asked for probes that may fire without pause. */
+    if (group < GROUPS_OF_RUNTIMES) {
+        if (time_of(hit) - life->last_hit > COLD_AFTER)
+            cost = COLD_COST(cost);
+        life->last_hit = hit->now;
+    }
+
     __u64 before = __sync_fetch_and_add(&life->account.cost[group], cost);
 
-    if (!(settings.metered >> group & 1) || before % settings.quantum + cost < settings.quantum)
+    if (group >= GROUPS_OF_RUNTIMES || !settings.quantum ||
+        before % settings.quantum + cost < settings.quantum)
         return;
 
     struct notice *notice = notice_new(NOTICE_SPENT, life);
@@ -272,7 +311,7 @@ static __always_inline void charge(struct life *life, const struct loaded_site *
 }
 
 /* Returns whether another site follows on the same instruction. */
-__noinline int run_loaded(__u32 index, bool is_first, struct life *life, const struct hit *hit)
+__noinline int run_loaded(__u32 index, bool is_first, struct life *life, struct hit *hit)
 {
     if (!life || !hit)
         return false;

@@ -4,12 +4,15 @@
 #include "site.h"
 
 #define LIVES_MAX 32768
-#define TALLIES_MAX 65536
+#define TALLIES_MAX 1024
+#define SPILL_MAX 65536
 #define SPANS_MAX 65536
 #define SITES_MAX 32768
 #define CHUNKS_MAX 32768
 #define GATES_MAX 8192
 #define GROUPS_MAX 6
+/* The first groups, which are those that the budget applies to. */
+#define GROUPS_OF_RUNTIMES 4
 
 /* The most sites that one trap runs. */
 #define CHAIN_MAX 8
@@ -51,6 +54,7 @@ struct account {
 struct life {
     __u32 id;
     __u32 pid;
+    __u64 last_hit;
     struct account account;
 };
 
@@ -137,7 +141,7 @@ struct chunk {
 };
 
 /*
- * Lets the loader take one of the two tally maps away from the programs without waiting for an
+ * Lets the loader take one of the two sets of tallies away from the programs without waiting for an
  * RCU grace period. A program adds one to `entered`, uses the map that its top bit names, and
  * adds one to that map's `left`. The loader exchanges `entered` for the other top bit, and owns
  * the map once as many have left as had entered.
@@ -163,6 +167,7 @@ struct board {
     __u64 last_life;
     __u64 notices_lost;
     __u64 spans_made;
+    __u64 spilled[2];
     __u64 open_since[GATES_MAX]; /* 0 while the gate is shut and its hits are ignored */
 };
 
@@ -184,7 +189,6 @@ struct settings {
     struct kernel_layout kernel;
     __u64 slow;    /* the shortest duration that is also sent by itself */
     __u64 quantum; /* 0 for no NOTICE_SPENT */
-    __u32 metered; /* a mask of the groups that send it */
     __u8 follow_forks;
     __u8 every_exec; /* send NOTICE_EXEC for processes that are not watched too */
 };

@@ -104,8 +104,8 @@ def test_datadog_names_are_the_tracers_gauges(ruby):
     assert lines[0].tags >= {"language:ruby", "service:shop"}
     last = {line.name.removeprefix("runtime.ruby."): line.value for line in lines}
     for key in "count", "minor_gc_count", "major_gc_count":
-        assert last[f"gc.{key}"] == own["gc"][key] - ruby.ready["gc"][key]
-    assert last["gc.time"] == pytest.approx(own["gc"]["time"] - ruby.ready["gc"]["time"], abs=1)
+        assert last[f"gc.{key}"] == own["gc"][key]
+    assert last["gc.time"] == pytest.approx(own["gc"]["time"], abs=1)
     for key in "old_objects", "old_objects_limit":
         assert last[f"gc.{key}"] == own["gc"][key]
     for key, value in own["yjit"].items():

@@ -64,20 +64,15 @@ static int by_time(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void engine_drain(struct engine *engine, tally_list *tallies)
+/* After a failure the rest stays in the map, and comes with a later drain. */
+static bool empty_map(int map, int cpus, tally_list *tallies)
 {
-    int map = engine->side ? engine_map(engine, tallies_1) : engine_map(engine, tallies_0);
-
-    if (!flip(engine))
-        return;
-
-    int cpus = libbpf_num_possible_cpus();
     auto_free struct tally_value *values = must(calloc((size_t)BATCH * cpus, sizeof(*values)));
     struct tally_key keys[BATCH];
     uint32_t position = 0;
+    int status = 0;
 
-    /* After a failure the rest stays in the map, and comes with a later drain. */
-    for (int status = 0; !status;) {
+    while (!status) {
         uint32_t count = BATCH;
 
         status =
@@ -85,6 +80,21 @@ void engine_drain(struct engine *engine, tally_list *tallies)
         for (size_t i = 0; (!status || status == -ENOENT) && i < count; i++)
             append(tallies, &keys[i], &values[i * cpus], cpus);
     }
+    return status == -ENOENT;
+}
+
+void engine_drain(struct engine *engine, tally_list *tallies)
+{
+    uint64_t side = engine->side;
+    __u64 *spilled = &engine_board(engine)->spilled[side];
+
+    if (!flip(engine))
+        return;
+    empty_map(side ? engine_map(engine, tallies_1) : engine_map(engine, tallies_0),
+              libbpf_num_possible_cpus(), tallies);
+    if (*spilled)
+        *spilled = !empty_map(side ? engine_map(engine, spill_1) : engine_map(engine, spill_0), 1,
+                              tallies);
     if (tallies->count)
         qsort(tallies->items, tallies->count, sizeof(*tallies->items), by_time);
 }

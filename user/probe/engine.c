@@ -11,10 +11,23 @@
 #include "probe/uprobe.h"
 
 #define SLOW_RING_BYTES (1 << 20)
+#define PER_CPU_VALUES_MAX 32768
 /* Prime, so that it keeps step with no timer of the target's. */
 #define SAMPLES_PER_SECOND 499
 
 _Static_assert(GROUP_COUNT <= GROUPS_MAX, "an account has a cost for each group");
+_Static_assert(GROUP_USDT == GROUPS_OF_RUNTIMES, "the groups of runtimes come first");
+
+static void size_tallies(struct probes_bpf *bpf, const struct engine_options *options)
+{
+    uint32_t affordable = PER_CPU_VALUES_MAX / libbpf_num_possible_cpus() + 1;
+    uint32_t tallies = options->tallies_max ?: affordable < TALLIES_MAX ? affordable : TALLIES_MAX;
+
+    bpf_map__set_max_entries(bpf->maps.tallies_0, tallies);
+    bpf_map__set_max_entries(bpf->maps.tallies_1, tallies);
+    bpf_map__set_max_entries(bpf->maps.spill_0, options->tallies_max ?: SPILL_MAX);
+    bpf_map__set_max_entries(bpf->maps.spill_1, options->tallies_max ?: SPILL_MAX);
+}
 
 static int load(struct engine *engine, const struct engine_options *options,
                 const struct kernel_layout *layout)
@@ -27,16 +40,12 @@ static int load(struct engine *engine, const struct engine_options *options,
         .kernel = *layout,
         .slow = options->slow,
         .quantum = options->quantum,
-        .metered = options->quantum ? (1 << GROUP_USDT) - 1 : 0,
         .follow_forks = options->follow_forks,
         .every_exec = options->every_exec,
     };
     if (options->slow != UINT64_MAX)
         bpf_map__set_max_entries(bpf->maps.slow_events, SLOW_RING_BYTES);
-    if (options->tallies_max) {
-        bpf_map__set_max_entries(bpf->maps.tallies_0, options->tallies_max);
-        bpf_map__set_max_entries(bpf->maps.tallies_1, options->tallies_max);
-    }
+    size_tallies(bpf, options);
     if (engine->facts.multi_links)
         bpf_program__set_expected_attach_type(bpf->progs.on_hit, ATTACH_UPROBE_MULTI);
     bpf_program__set_autoload(bpf->progs.on_sample, options->sampler);

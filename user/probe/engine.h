@@ -15,7 +15,7 @@ struct engine_options {
     bool every_exec; /* NOTICE_EXEC for processes that are not watched too */
     bool sampler;
     bool perf_links;      /* as on a kernel without uprobe_multi */
-    uint32_t tallies_max; /* 0 for TALLIES_MAX */
+    uint32_t tallies_max; /* of each tally map; 0 for their usual sizes */
 };
 
 struct engine_facts {

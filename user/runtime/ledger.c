@@ -1,5 +1,7 @@
 #include "runtime/ledger.h"
 
+#include <string.h>
+
 void ledger_record(const struct instance *instance, recorder record, const struct tally *tally,
                    double weight)
 {
@@ -22,26 +24,38 @@ bool ledger_preview(const struct instance *instance, recorder record, const stru
 bool ledger_sample(const struct instance *instance, const struct runtime *runtime,
                    enum sample_kind kind)
 {
-    struct sink *sink = instance->sink;
-    struct remarks before = sink->remarks;
-
-    sink->remarks = (struct remarks){0};
-    sink->sample_kind = kind;
-    if (!runtime->sample || runtime->sample(instance))
-        return true;
-    /* One that never succeeded may still have said why. */
-    if (kind != SAMPLE_BASELINE)
-        sink->remarks = before;
-    return false;
+    instance->sink->remarks = (struct remarks){0};
+    instance->sink->sample_kind = kind;
+    return !runtime->sample || runtime->sample(instance);
 }
 
-void ledger_offer(struct sink *sink, int metric, bool available)
+bool remarks_equal(const struct remarks *a, const struct remarks *b)
+{
+    return !memcmp(a->lacks, b->lacks, sizeof(a->lacks)) &&
+           !memcmp(a->advice, b->advice, sizeof(a->advice)) &&
+           !memcmp(a->skips, b->skips, sizeof(a->skips)) && !strcmp(a->features, b->features);
+}
+
+void ledger_offer(struct sink *sink, const char *const *sources)
 {
     /* A gauge that has not been read has no level, and zero would be a wrong one. */
-    if (!available)
-        values_drop(&sink->delta, metric);
-    else if (catalogue_get(metric)->kind != KIND_GAUGE && !values_first(&sink->delta, metric))
-        values_cell(&sink->delta, metric, NULL);
+    for (int metric = 0; metric < catalogue_size(); metric++) {
+        if (sources[metric] && catalogue_get(metric)->kind != KIND_GAUGE &&
+            !values_first(&sink->delta, metric))
+            values_cell(&sink->delta, metric, NULL);
+    }
+}
+
+void ledger_withhold(struct sink *sink, const char *const *sources)
+{
+    for (size_t at = 0; at < sink->delta.series.count;) {
+        int metric = sink->delta.series.items[at].metric;
+
+        if (sources[metric])
+            at++;
+        else
+            values_drop(&sink->delta, metric);
+    }
 }
 
 void ledger_mark_estimated(struct sink *sink, int metric)

@@ -46,8 +46,11 @@ bool ledger_preview(const struct instance *instance, recorder record, const stru
 bool ledger_sample(const struct instance *instance, const struct runtime *runtime,
                    enum sample_kind kind);
 
-/* Makes the delta hold a series for a metric, or none. */
-void ledger_offer(struct sink *sink, int metric, bool available);
+bool remarks_equal(const struct remarks *a, const struct remarks *b);
+
+/* A metric is available if it has a source. These give each such a series, and the others none. */
+void ledger_offer(struct sink *sink, const char *const *sources);
+void ledger_withhold(struct sink *sink, const char *const *sources);
 void ledger_mark_estimated(struct sink *sink, int metric);
 /* Begins the next interval. Gauges keep their levels. */
 void ledger_reset(struct sink *sink);

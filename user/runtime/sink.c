@@ -1,5 +1,4 @@
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -18,7 +17,7 @@ enum {
 
 static char *clean_copy(char *buffer, size_t size, const char *text)
 {
-    snprintf(buffer, size, "%s", text);
+    *(char *)mempcpy(buffer, text, strnlen(text, size - 1)) = '\0';
     return text_clean(buffer);
 }
 

@@ -1,21 +1,25 @@
 #include "target/memory.h"
 
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 struct memory {
+    pid_t pid;
     int fd;
     uint64_t bias;
     bool sampling;
     bool gone;
     chunk_list chunks;
+    uint64_t used; /* a mask of the chunks that this sample has read */
     struct recipe recipe;
 };
 
-struct memory *memory_open(int fd, uint64_t bias)
+struct memory *memory_open(pid_t pid, int fd, uint64_t bias)
 {
     struct memory *memory = alloc_new(struct memory);
 
+    memory->pid = pid;
     memory->fd = fd;
     memory->bias = bias;
     return memory;
@@ -41,15 +45,18 @@ chunk_list *memory_begin(struct memory *memory)
     return &memory->chunks;
 }
 
-const struct recipe *memory_end(struct memory *memory)
+const struct recipe *memory_end(struct memory *memory, bool whole)
 {
     struct recipe recipe = {0};
 
-    vector_each(chunk, &memory->chunks)
-        recipe.address[recipe.count++] = chunk->address;
+    for (size_t i = 0; i < memory->chunks.count; i++) {
+        if (memory->used >> i & 1)
+            recipe.address[recipe.count++] = memory->chunks.items[i].address;
+    }
+    memory->used = 0;
     vector_free(&memory->chunks);
     memory->sampling = false;
-    if (memcmp(&recipe, &memory->recipe, sizeof(recipe)) == 0)
+    if (!whole || memcmp(&recipe, &memory->recipe, sizeof(recipe)) == 0)
         return NULL;
     memory->recipe = recipe;
     return &memory->recipe;
@@ -66,6 +73,30 @@ static bool read_live(struct memory *memory, uint64_t address, void *buffer, siz
 
     memory->gone |= got == 0;
     return got == (ssize_t)size;
+}
+
+void memory_prefetch(struct memory *memory)
+{
+    size_t count = memory->recipe.count;
+    struct iovec here[RECIPE_MAX];
+    struct iovec there[RECIPE_MAX];
+    char byte;
+
+    if (!count || memory->chunks.count)
+        return;
+    free(memory->chunks.items);
+    memory->chunks = (chunk_list){must(malloc(count * sizeof(struct chunk))), 0, count};
+    for (size_t i = 0; i < count; i++) {
+        memory->chunks.items[i].address = memory->recipe.address[i];
+        here[i] = (struct iovec){memory->chunks.items[i].bytes, CHUNK_SIZE};
+        there[i] = (struct iovec){(void *)memory->recipe.address[i], CHUNK_SIZE};
+    }
+
+    ssize_t got = process_vm_readv(memory->pid, here, count, there, count, 0);
+
+    /* That went by PID. It read this program only if the descriptor still can. */
+    if (got > 0 && read_live(memory, memory->recipe.address[0], &byte, 1))
+        memory->chunks.count = got / CHUNK_SIZE;
 }
 
 /* NULL if it cannot be read, or there is no room for it. */
@@ -108,6 +139,7 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
 
         if (!chunk)
             break;
+        memory->used |= 1ULL << (chunk - memory->chunks.items);
         memcpy(next, chunk->bytes + skip, part);
         next += part;
         address += part;

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/alloc.h"
 #include "maps.h"
@@ -36,12 +37,14 @@ void memory_refresh(struct memory *memory);
 typedef VECTOR(struct chunk) chunk_list;
 
 /* Takes over `fd`, which is /proc/PID/mem and so never reads another program than this one. */
-struct memory *memory_open(int fd, uint64_t bias);
+struct memory *memory_open(pid_t pid, int fd, uint64_t bias);
 void memory_close(struct memory *memory);
 /* Whether a read has failed because the program is not there, or not any more. */
 bool memory_is_gone(const struct memory *memory);
 
 /* Begins a sample. Reads are served from these chunks, and add those that are missing. */
 chunk_list *memory_begin(struct memory *memory);
-/* Ends it. Returns the chunks' addresses, or NULL if they are those of the sample before. */
-const struct recipe *memory_end(struct memory *memory);
+/* Fetches in one call the chunks that the last whole sample read. */
+void memory_prefetch(struct memory *memory);
+/* Ends a sample. Returns the chunks that it read, if it was whole and they have changed. */
+const struct recipe *memory_end(struct memory *memory, bool whole);

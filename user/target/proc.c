@@ -131,14 +131,11 @@ pid_t proc_thread_group(pid_t tid)
     return line ? (pid_t)strtol(line + strlen(heading), NULL, 10) : -ESRCH;
 }
 
-uint64_t proc_cpu_time(pid_t pid)
+clockid_t proc_cpu_clock(pid_t pid)
 {
-    struct timespec time;
     clockid_t clock;
 
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-        return 0;
-    return time.tv_sec * SECOND + time.tv_nsec;
+    return clock_getcpuclockid(pid, &clock) ? CLOCK_MONOTONIC : clock;
 }
 
 /* Appends the numbers among a folder's names. Takes over `fd`. */

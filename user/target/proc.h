@@ -42,8 +42,8 @@ char *proc_read(pid_t pid, const char *name, size_t *size);
 int proc_stat(pid_t pid, struct proc_stat *stat);
 /* The process that a thread belongs to. */
 pid_t proc_thread_group(pid_t tid);
-/* The CPU time that it has used; 0 if it has gone. */
-uint64_t proc_cpu_time(pid_t pid);
+/* A clock that advances whenever the process runs. */
+clockid_t proc_cpu_clock(pid_t pid);
 /* Each of these appends. */
 void proc_list(pid_list *pids);
 void proc_children(pid_t pid, pid_list *pids);

@@ -73,7 +73,7 @@ void doctor_print(const struct family *family)
     {
         if (process->meter && is_first_of_its_kind(family, process))
             print_process(process);
-        else if (!process->meter && process_has_runtime(process))
+        else if (!process->meter && attach_has_runtime(process))
             printf("\nThe runtime of process %d has not finished starting.\n", process->pid);
     }
 }

@@ -46,7 +46,7 @@ static struct meter *meter_for(struct family *family, const struct link *link,
     struct process *process = find(family, keyed->life);
     struct image *image = link ? image_of(link->plan) : NULL;
 
-    if (!process || !process_accepts(process, image, keyed->tally.hook))
+    if (!process || !attach_accepts(process, image, keyed->tally.hook))
         return NULL;
     keyed->tally.pid = process->pid;
     keyed->tally.group = link ? link->group : GROUP_SAMPLER;

@@ -1,7 +1,7 @@
 /* The set of watched processes: follows what the kernel says of them, and routes their tallies. */
 #pragma once
 
-#include "watch/process.h"
+#include "watch/attach.h"
 
 struct family {
     struct scene *scene;

@@ -17,7 +17,7 @@ struct meter *meter_new(struct scene *scene, uint32_t life, pid_t pid)
     meter->subject.pid = pid;
     meter->subject.runtime = "native";
     meter->instance.sink = &meter->sink;
-    meter->changed = true;
+    meter->stale = true;
     meter->attached = meter->reported = clock_now();
     return meter;
 }
@@ -47,14 +47,23 @@ void meter_set_runtime(struct meter *meter, const struct image *image, struct me
                            memory_bias(memory));
 }
 
-static const struct recipe *sample(struct meter *meter, enum sample_kind kind)
+/* Returns whether it succeeded. */
+static bool sample(struct meter *meter, enum sample_kind kind)
 {
-    memory_begin(meter->instance.memory);
-    if (ledger_sample(&meter->instance, meter->image->runtime,
-                      meter->has_history ? SAMPLE_BASELINE : kind))
-        meter->has_history = false;
-    meter->changed = true;
-    return memory_end(meter->instance.memory);
+    struct remarks before = meter->sink.remarks;
+    bool whole = ledger_sample(&meter->instance, meter->image->runtime,
+                               meter->has_history ? SAMPLE_BASELINE : kind);
+    const struct recipe *recipe = memory_end(meter->instance.memory, whole && kind != SAMPLE_FINAL);
+
+    /* A process that is new to the watch may have said why even its first sample failed. */
+    if (!whole && meter->readable)
+        meter->sink.remarks = before;
+    meter->stale |= (whole && !meter->readable) || !remarks_equal(&before, &meter->sink.remarks);
+    meter->readable |= whole;
+    meter->has_history &= !whole;
+    if (recipe && !memory_is_gone(meter->instance.memory))
+        engine_set_recipe(meter->scene->engine, meter->life, recipe);
+    return whole;
 }
 
 /* Has the next sample read the copy that was made at a moment. False if none was. */
@@ -75,12 +84,15 @@ void meter_inherit(struct meter *meter, const struct meter *parent, struct memor
     sample(meter, SAMPLE_BASELINE);
 }
 
-void meter_sample(struct meter *meter)
+bool meter_sample(struct meter *meter)
 {
-    const struct recipe *recipe = meter->image ? sample(meter, SAMPLE_RUNNING) : NULL;
-
-    if (recipe && !memory_is_gone(meter->instance.memory))
-        engine_set_recipe(meter->scene->engine, meter->life, recipe);
+    meter->active = false;
+    if (meter->image) {
+        memory_begin(meter->instance.memory);
+        memory_prefetch(meter->instance.memory);
+        sample(meter, SAMPLE_RUNNING);
+    }
+    return meter->stale;
 }
 
 void meter_sample_last(struct meter *meter)
@@ -89,7 +101,9 @@ void meter_sample_last(struct meter *meter)
         return;
     if (!restore(meter, MOMENT_SHUTDOWN))
         restore(meter, MOMENT_DEATH);
-    sample(meter, SAMPLE_FINAL);
+    /* Whatever its counters gained since the sample before is then missing. */
+    if (!sample(meter, SAMPLE_FINAL) && meter->announced && meter->readable)
+        sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, 1);
     memory_close(meter->instance.memory);
     meter->instance.memory = NULL;
     meter->image = NULL;
@@ -137,7 +151,7 @@ void meter_record(struct meter *meter, const struct tally *tally, double weight)
 
     if (record && !meter->sink.remarks.skips[tally->group])
         ledger_record(&instance, record, tally, weight);
-    meter->changed = true;
+    meter->active = true;
 }
 
 void meter_preview(struct meter *meter, const struct tally *tally)
@@ -157,6 +171,7 @@ void meter_preview(struct meter *meter, const struct tally *tally)
 static const char *obstacle(const struct meter *meter, const struct binding *binding, int metric)
 {
     const struct plan *plan = &binding->image->plan;
+    bool is_probed = false;
 
     if (plan->feeds[GROUP_SAMPLER][metric] && !meter->scene->options->cpu_share)
         return "needs --cpu-share";
@@ -166,7 +181,10 @@ static const char *obstacle(const struct meter *meter, const struct binding *bin
         if (plan->feeds[group][metric] && binding->failed[group] &&
             !meter->sink.remarks.skips[group])
             return binding->failed[group];
+        is_probed |= plan->feeds[group][metric];
     }
+    if (plan->source[metric] && !is_probed && !meter->readable)
+        return "the runtime's counters could not be read";
     return plan->unavailable[metric];
 }
 
@@ -210,16 +228,16 @@ static void mark_estimates(struct meter *meter, const struct binding *binding)
 
 void meter_review(struct meter *meter, const binding_list *bindings)
 {
-    if (meter->changed) {
+    if (meter->stale) {
         if (!meter->ended)
             find_sources(meter, bindings);
-        for (int metric = 0; metric < catalogue_size(); metric++)
-            ledger_offer(&meter->sink, metric, meter->source[metric]);
+        ledger_offer(&meter->sink, meter->source);
         memcpy(meter->subject.advice, meter->sink.remarks.advice, sizeof(meter->subject.advice));
         memcpy(meter->subject.features, meter->sink.remarks.features,
                sizeof(meter->subject.features));
-        meter->changed = false;
+        meter->stale = false;
     }
+    ledger_withhold(&meter->sink, meter->source);
     vector_each(binding, bindings)
         mark_estimates(meter, binding);
 }
@@ -247,6 +265,7 @@ struct process_report meter_report(const struct meter *meter, struct values *tot
         .subject = &meter->subject,
         .delta = &meter->sink.delta,
         .total = total,
+        .lifetime = &meter->sink.seen,
         .findings = &meter->sink.findings,
         .duration = end > meter->reported ? end - meter->reported : 0,
         .total_duration = end > meter->attached ? end - meter->attached : 0,

@@ -18,7 +18,9 @@ struct meter {
     struct account account; /* as last seen */
     bool has_history;       /* the runtime's totals began before the watch, and are yet unread */
     bool announced;
-    bool changed;      /* since the available metrics were last worked out */
+    bool readable;     /* a sample has succeeded */
+    bool active;       /* it has had tallies since its last sample */
+    bool stale;        /* which metrics are available may have changed */
     uint64_t attached; /* by clock_now(), like the rest */
     uint64_t reported; /* up to when */
     uint64_t ended;    /* 0 while it runs */
@@ -32,8 +34,8 @@ void meter_set_runtime(struct meter *meter, const struct image *image, struct me
 /* Makes a child's meter go on from its parent's, at the counters that it was born with. */
 void meter_inherit(struct meter *meter, const struct meter *parent, struct memory *memory);
 
-/* Reads the runtime's counters. */
-void meter_sample(struct meter *meter);
+/* Reads the runtime's counters. Returns whether it now says anything else of itself. */
+bool meter_sample(struct meter *meter);
 /* Reads them as they were at the process's end. */
 void meter_sample_last(struct meter *meter);
 void meter_book(struct meter *meter, const struct account *account);

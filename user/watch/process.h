@@ -1,4 +1,4 @@
-/* One life of a watched process: finds what it runs, and keeps it attached. */
+/* One life of a watched process: its birth, the attention it gets, and its end. */
 #pragma once
 
 #include <uthash.h>
@@ -32,6 +32,7 @@ struct process {
     uint64_t environ;
     uint64_t size;     /* of its address space, when its mappings were last read */
     uint64_t cpu_time; /* when it was last attended to */
+    clockid_t cpu_clock;
     struct event *timer;
     UT_hash_handle hh;
 };
@@ -39,23 +40,13 @@ struct process {
 struct process *process_new(struct scene *scene, uint32_t life, pid_t pid);
 void process_free(struct process *process);
 
-/* Finds the images that it maps. Those of all processes should be known before any is attached. */
-int process_look(struct process *process, struct error *error);
-/* Plans and attaches what has been found. */
-int process_attach(struct process *process, struct error *error);
-/* One of those two, for a process that is one of many: its first failure is only said. */
-void process_try(struct process *process, int (*step)(struct process *, struct error *));
-/* Attaches to a program that the process is about to run. */
-void process_expect(struct process *process, const char *path);
-
 /* It began under watch. `parent` is NULL if that is not known. */
 void process_forked(struct process *process, const struct process *parent);
 void process_execed(struct process *process, struct process *before, bool keeps_links);
 
-/* Whether its meter wants a tally from a link of `image`, or from the sampler if that is NULL. */
-bool process_accepts(struct process *process, struct image *image, uint8_t hook);
 /* Brings its counters and mappings up to date, if it has run or `always`. */
 void process_attend(struct process *process, bool always);
+void process_announce_soon(struct process *process);
 void process_announce(struct process *process);
 /* `account` is NULL if it is not known. */
 void process_end(struct process *process, const struct account *account, uint64_t time);
@@ -63,5 +54,3 @@ void process_end(struct process *process, const struct account *account, uint64_
 void process_leave(struct process *process);
 /* After its last tallies. */
 void process_finish(struct process *process);
-
-bool process_has_runtime(const struct process *process);

@@ -79,7 +79,7 @@ static int check_runtimes(struct family *family, struct error *error)
 
     family_each(process, family)
     {
-        if (process->meter || process_has_runtime(process))
+        if (process->meter || attach_has_runtime(process))
             return 0;
     }
     family_each(process, family)
@@ -114,21 +114,21 @@ int start_pids(struct family *family, struct error *error)
     struct process *descendant = family->processes;
 
     for (size_t i = 0; i < options->selection.pids.count; i++, descendant = descendant->hh.next)
-        status = status ?: process_look(descendant, error);
+        status = status ?: attach_look(descendant, error);
     if (status < 0)
         return status;
     start_found(descendant);
     for (struct process *chosen = family->processes; chosen != descendant; chosen = chosen->hh.next)
-        status = status ?: process_attach(chosen, error);
+        status = status ?: attach_found(chosen, error);
     return status ?: check_requests(family, error) ?: check_runtimes(family, error);
 }
 
 void start_found(struct process *first)
 {
     for (struct process *process = first; process; process = process->hh.next)
-        process_try(process, process_look);
+        attach_try(process, attach_look);
     for (struct process *process = first; process; process = process->hh.next)
-        process_try(process, process_attach);
+        attach_try(process, attach_found);
 }
 
 int start_explain_nothing(const struct options *options, struct error *error)

@@ -264,7 +264,7 @@ static int attach(struct watcher *watcher, struct error *error)
         if (child) {
             /* Until exec it is a copy of jitstat. */
             child->borrows_memory = true;
-            process_expect(child, watcher->launch.path ?: "");
+            attach_expected(child, watcher->launch.path ?: "");
         }
         return 0;
     }

@@ -98,7 +98,7 @@ static void operands_are_read_from_registers_and_memory(UNUSED void **state)
 
 static void a_full_map_counts_what_it_loses(UNUSED void **state)
 {
-    struct trial *trial = start((struct engine_options){.tallies_max = 64});
+    struct trial *trial = start((struct engine_options){.tallies_max = 32});
 
     trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
     trial_attach(trial);
@@ -203,7 +203,7 @@ static void a_span_with_a_key_may_end_on_another_thread(UNUSED void **state)
 
 static uint64_t global_at(struct trial *trial, uint32_t life, enum moment moment)
 {
-    struct memory *memory = memory_open(-1, 0);
+    struct memory *memory = memory_open(0, -1, 0);
     uint64_t value;
 
     engine_take_snapshot(trial->engine, life, moment, memory_begin(memory));
@@ -257,8 +257,12 @@ static void each_quantum_of_cost_is_noticed(UNUSED void **state)
     for (int i = 0; i < 101; i++)
         first(0, 0);
     engine_take_notices(trial->engine, &notices);
-    assert_int_equal(notices.count, 30);
-    assert_int_equal(trial_account(trial).cost[GROUP_GC], 101 * 300);
+
+    uint64_t cost = trial_account(trial).cost[GROUP_GC];
+
+    /* The first hit is a cold one, and any other may be. */
+    assert_in_range(cost, 100 * 300 + 750, 101 * 750);
+    assert_int_equal(notices.count, cost / 1000);
     vector_free(&notices);
     trial_free(trial);
 }

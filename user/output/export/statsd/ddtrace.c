@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The tracer sends everything as a gauge, running totals included. Here those begin at attach. */
+/* The tracer sends everything as a gauge, running totals included. */
 static const struct alias {
     const char *name;
     int metric;
@@ -55,6 +55,20 @@ static bool value_of(const struct alias *alias, const struct values *total, doub
     return true;
 }
 
+/* Totals run from the process's start, as the tracer's do, wherever Ruby keeps them itself. */
+static const struct values *values_for(const struct process_report *process, int metric)
+{
+    bool kept = process->lifetime && values_first(process->lifetime, metric) &&
+                values_first(process->total, metric);
+
+    return kept ? process->lifetime : process->total;
+}
+
+static const struct cell *cell_for(const struct process_report *process, int metric)
+{
+    return values_find(values_for(process, metric), metric, NULL);
+}
+
 void ddtrace_write(struct lines *lines, const struct books *books,
                    const struct process_report *process)
 {
@@ -68,12 +82,12 @@ void ddtrace_write(struct lines *lines, const struct books *books,
     for (const struct alias *alias = aliases; alias < aliases + ARRAY_SIZE(aliases); alias++) {
         auto_free char *name = alloc_format("runtime.ruby.%s", alias->name);
 
-        if (value_of(alias, process->total, &value))
+        if (value_of(alias, values_for(process, alias->metric), &value))
             lines_gauge(lines, name, value, "language", "ruby");
     }
 
-    const struct cell *marking = values_find(process->total, METRIC_RUBY_MARKING_TIME, NULL);
-    const struct cell *sweeping = values_find(process->total, METRIC_RUBY_SWEEPING_TIME, NULL);
+    const struct cell *marking = cell_for(process, METRIC_RUBY_MARKING_TIME);
+    const struct cell *sweeping = cell_for(process, METRIC_RUBY_SWEEPING_TIME);
 
     if (marking && sweeping)
         lines_gauge(lines, "runtime.ruby.gc.time", milliseconds(marking->sum + sweeping->sum),
