@@ -29,11 +29,11 @@ struct process_report {
     const struct subject *subject;
     const struct values *delta;      /* this interval; gauges hold their latest level */
     const struct values *total;      /* since attach, this interval included */
-    const struct values *lifetime;   /* the totals that the runtime itself keeps; may be NULL */
     const struct findings *findings; /* since attach */
     uint64_t duration;               /* of the interval, as far as this process was watched */
     uint64_t total_duration;
-    bool ended; /* its last report: it has gone, or jitstat is ending */
+    bool ended;                    /* its last report: it has gone, or jitstat is ending */
+    const struct values *lifetime; /* the totals that the runtime itself keeps; may be NULL */
 };
 
 /* Valid only during the call that hands it over. */

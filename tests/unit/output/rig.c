@@ -50,8 +50,9 @@ static void hand_over(struct rig *rig, __typeof__(outputs_report) *call)
 
     for (struct rig_process *p = rig->processes; p < rig->processes + RIG_PROCESSES; p++) {
         if (p->live)
-            parts[report.count++] = (struct process_report){
-                &p->subject, &p->delta, &p->total, &p->findings, SECOND, p->watched, p->ended};
+            parts[report.count++] =
+                (struct process_report){&p->subject, &p->delta,  &p->total, &p->findings,
+                                        SECOND,      p->watched, p->ended,  NULL};
     }
     assert_int_equal(call(rig->outputs, &report, &error), 0);
 }

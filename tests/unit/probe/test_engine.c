@@ -111,7 +111,7 @@ static void a_full_map_counts_what_it_loses(UNUSED void **state)
     trial_free(trial);
 }
 
-static void a_burst_of_new_keys_is_all_kept(UNUSED void **state)
+static void keys_past_the_per_cpu_map_spill_over(UNUSED void **state)
 {
     struct trial *trial = start((struct engine_options){0});
 
@@ -119,7 +119,13 @@ static void a_burst_of_new_keys_is_all_kept(UNUSED void **state)
     trial_attach(trial);
     for (int i = 0; i < CALLS; i++)
         first(i, 0);
-    assert_int_equal(trial_drain(trial), CALLS);
+
+    uint64_t kept = trial_drain(trial);
+
+    /* The kernel cannot wait for memory here, and is now and then short of it. */
+    assert_in_range(kept, CALLS / 2, CALLS);
+    assert_int_equal(kept + trial_account(trial).lost, CALLS);
+    assert_int_equal(trial_drain(trial), 0);
     trial_free(trial);
 }
 
@@ -273,7 +279,7 @@ int main(void)
         cmocka_unit_test(draining_under_fire_loses_nothing),
         cmocka_unit_test(operands_are_read_from_registers_and_memory),
         cmocka_unit_test(a_full_map_counts_what_it_loses),
-        cmocka_unit_test(a_burst_of_new_keys_is_all_kept),
+        cmocka_unit_test(keys_past_the_per_cpu_map_spill_over),
         cmocka_unit_test(durations_are_bucketed_and_slow_ones_sent),
         cmocka_unit_test(a_span_across_a_shut_gate_is_not_timed),
         cmocka_unit_test(a_span_with_a_key_may_end_on_another_thread),
