@@ -241,12 +241,10 @@ static __always_inline int end_span(const struct site *site, struct hit *hit,
     return record(tally, now - start, now);
 }
 
-__noinline int run_site(const struct site *site, struct hit *hit)
+static __always_inline int run_site(const struct site *site, struct hit *hit)
 {
     __u64 value = 0;
 
-    if (!site || !hit)
-        return LOST;
     if (site->when.base) {
         if (evaluate(&site->when, hit, &value))
             return LOST;

@@ -32,7 +32,7 @@ demo:
 
 bench:
 	tests/install-packages build test bench
-	$(MAKE) $(JOBS) all $(WORKLOADS) $(BUILD)/bench/bare
+	$(MAKE) $(JOBS) all $(WORKLOADS) bench-tools
 	$(PYTHON) tests/bench/run.py $(BENCH)
 
 $(BUILD)/sanitized/libunit.a: $(filter-out %/user/main.o,$(SANITIZED)) $(UNIT_SUPPORT)
@@ -43,7 +43,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/libunit.a
 
 $(BUILD)/workloads/%: tests/workloads/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 $< -pthread -o $@
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fcf-protection $< -pthread -o $@
 
 $(BUILD)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
 	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_COMPILE),$(COMPILE))

@@ -14,16 +14,19 @@ HITS = 400_000
 KEY = ("--usdt", "test:key")
 
 
-class Bare(Child):
-    def __init__(self, fire, pid):
-        notes = subprocess.check_output(["readelf", "-n", fire], text=True)
-        # The workload's code lies at the same offset in its file as in memory.
-        offset = re.search(r"Name: key\s+Location: (\w+)", notes)[1]
-        super().__init__(ROOT / "build/bench/bare", fire, offset, pid)
+class Tool(Child):
+    def __init__(self, name, *args):
+        super().__init__(ROOT / "build/bench" / name, *args)
 
     def __enter__(self):
         self.line()
         return self
+
+
+def bare_trap(program, pid):
+    notes = subprocess.check_output(["readelf", "-n", program], text=True)
+    # The workload's code lies at the same offset in its file as in memory.
+    return Tool("bare", program, re.search(r"Name: key\s+Location: (\w+)", notes)[1], pid)
 
 
 def cost(command, tool, workers=0):
@@ -34,7 +37,7 @@ def cost(command, tool, workers=0):
         for _ in range(workers):
             watched.ask("fork 0")
         stack.enter_context(tool(programs[0], watched.pid))
-        stack.enter_context(Bare(programs[1], bare.pid))
+        stack.enter_context(bare_trap(programs[1], bare.pid))
         return [1e9 * seconds / HITS for seconds in race([watched, bare], [command, f"keys {HITS}"])]
 
 
@@ -51,14 +54,18 @@ def span_job(program, pid):
 
 
 def main():
-    keys, pairs = f"keys {HITS}", f"pairs {HITS // 2}"
+    keys, pairs, calls = f"keys {HITS}", f"pairs {HITS // 2}", f"calls {HITS}"
     cases = {
-        "jitstat, count": (keys, jitstat(*KEY)),
-        "jitstat, count, 200 processes watched": (keys, jitstat(*KEY), 199),
+        "jitstat, counting USDT": (keys, jitstat(*KEY)),
+        "jitstat, the same with 200 processes watched": (keys, jitstat(*KEY), 199),
         "jitstat, either end of a span": (pairs, jitstat(*SPAN)),
-        "bpftrace, count": (keys, count_job),
+        "jitstat, an `endbr64` function": (
+            calls, lambda program, pid: Tool("entry", program, "called", pid)),
+        "bpftrace, counting USDT": (keys, count_job),
         "bpftrace, either end of a span": (pairs, span_job),
+        "bpftrace, an `endbr64` function": (
+            calls, lambda program, pid: Bpftrace(pid, f"uprobe:{program}:called {{ @ = count(); }}")),
     }
-    table(["A USDT hit", "Costs", "A bare trap, meanwhile", "Ratio"],
+    table(["A hit", "Costs", "A bare trap, meanwhile", "Ratio"],
           ([name, f"{hit:.0f} ns", f"{trap:.0f} ns", f"{hit / trap:.2f}"]
            for name, case in cases.items() for hit, trap in [cost(*case)]))

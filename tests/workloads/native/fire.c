@@ -6,6 +6,7 @@
  *   span N US        N spans from test:begin to test:end, each asleep for US microseconds
  *   nest DEPTH       spans inside one another
  *   keys N           fires test:key, which has one site, N times
+ *   calls N          calls a function that starts with endbr64 and a prologue
  *   pairs N          N empty spans
  *   fork N           starts a child that waits for SIGUSR1, fires N ticks and calls _exit
  *   orphan N         the same as a grandchild, whose parent ends at once
@@ -107,6 +108,17 @@ static void keys(long count)
 {
     while (count--)
         STAP_PROBE(test, key);
+}
+
+__attribute__((noipa)) void called(void)
+{
+    __asm__ volatile("" ::: "rbx");
+}
+
+static void calls(long count)
+{
+    while (count--)
+        called();
 }
 
 static void guarded(long count)
@@ -235,6 +247,8 @@ static int obey(const char *command, long a, long b, char **argv)
         guarded(a);
     else if (!strcmp(command, "keys"))
         keys(a);
+    else if (!strcmp(command, "calls"))
+        calls(a);
     else if (!strcmp(command, "pairs"))
         pairs(a);
     return 0;

@@ -13,7 +13,7 @@ Process.singleton_class.prepend(Module.new do
   end
 end)
 
-bind "tcp://127.0.0.1:9292"
+bind "tcp://127.0.0.1:#{ENV.fetch("PORT", 9292)}"
 workers 3
 threads 1, 2
 quiet
