@@ -149,10 +149,11 @@ end
 # Runs nothing but simple instructions.
 def spin = busy { count_down(100_000) }
 
-# Exits exactly `exits` times, with a compiled loop of a given length after each.
+# Exits exactly `exits` times, and sums a string of a given length after each.
 def exit_between(exits, length)
+  text = "x" * length
   exits.times do
     Exiting.assign(10)
-    count_down(length)
+    text.sum
   end
 end
