@@ -6,10 +6,10 @@ from rubies import Ruby
 BUILD = "3.4"
 WARM_UP = "exit_between(100, 10); churn 500_000; rdoc 30"
 SLOWDOWNS = {
-    "allocation": "churn 10_000_000",
-    "RDoc": "10.times { rdoc 30 }",
-    "exits between long loops": "exit_between(400_000, 10_000)",
-    "nothing but exits": "exit_between(50_000_000, 1)",
+    "short-lived garbage": '30_000_000.times { "x" * 30 }',
+    "RDoc": "15.times { rdoc 30 }",
+    "exits amid other work": "exit_between(800_000, 10_000)",
+    "nothing but exits": "exit_between(30_000_000, 1)",
 }
 # A twin has half of a CPU, so this is to it what the default is to a process with a whole one.
 HALF_BUDGET = ("--budget", 0.5)

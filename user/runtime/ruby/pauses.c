@@ -25,10 +25,10 @@
 #define MAJOR_REASONS 0xff
 
 enum {
-    LABEL_PARITY, /* of the count when the pause began */
-    LABEL_COUNT,
+    LABEL_PARITY_BEFORE, /* of the count of collections, which changes when one starts */
+    LABEL_PARITY_AFTER,
     LABEL_INFO,
-    LABEL_FLAGS,
+    LABEL_KEPT_YOUNG,
 };
 
 /* In Ruby's order of precedence, but with force last, since it only repeats another cause. */
@@ -136,38 +136,58 @@ static bool probe_each(struct plan *plan, const address_list *addresses, const s
     return true;
 }
 
+/* Makes a site act only while the bits of the flags in `mask` are as in `value`. */
+static struct site only_if(const struct heap_layout *heap, struct site site, uint8_t mask,
+                           uint8_t value)
+{
+    site.when = operand_bits(heap_field(heap, heap->flags, 1), 0, site.when.mask | mask);
+    site.equals |= value;
+    return site;
+}
+
 /* The lock is also let go within a pause, and outside any, when no span is open. */
 static bool probe_ends(const struct study *study, const struct edges *edges, struct site end)
 {
-    if (!probe_each(study->plan, &edges->ends, &end))
-        return false;
-    end.when = heap_during_gc(&study->layout->heap);
-    return !edges->ends_at_unlock || plan_probe(study->plan, study->symbol[SYMBOL_GC_UNLOCK], &end);
+    struct site at_unlock = only_if(&study->layout->heap, end, DURING_GC, 0);
+
+    return probe_each(study->plan, &edges->ends, &end) &&
+           (!edges->ends_at_unlock ||
+            plan_probe(study->plan, study->symbol[SYMBOL_GC_UNLOCK], &at_unlock));
 }
 
 static bool probe_pauses(const struct study *study, const struct edges *edges)
 {
-    const struct ruby_layout *layout = study->layout;
-    const struct heap_layout *heap = &layout->heap;
-    uint64_t flags = MODE_MASK | (layout->series >= OPTIONAL_FULL_SERIES ? DURING_MINOR_GC : 0);
+    const struct heap_layout *heap = &study->layout->heap;
+    struct operand parity = operand_bits(heap_field(heap, heap->count, 1), 0, 1);
     struct site begin = {
         .action = SITE_BEGIN,
         .hook = HOOK_PAUSE,
         .group = GROUP_GC,
-        .label[LABEL_PARITY] = operand_bits(heap_field(heap, heap->count, 1), 0, 1),
+        .label[LABEL_PARITY_BEFORE] = parity,
     };
     struct site end = {
         .action = SITE_END,
         .hook = HOOK_PAUSE,
         .group = GROUP_GC,
-        .label[LABEL_COUNT] = heap_field(heap, heap->count, sizeof(uint64_t)),
+        .label[LABEL_PARITY_AFTER] = parity,
         .label[LABEL_INFO] = heap_latest_info(heap),
-        .label[LABEL_FLAGS] = operand_bits(heap_field(heap, heap->flags, 2), 0, flags),
     };
 
+    if (study->layout->series >= OPTIONAL_FULL_SERIES)
+        end.label[LABEL_KEPT_YOUNG] =
+            operand_bits(heap_field(heap, heap->flags, 2), 0, DURING_MINOR_GC);
+
     /* To start, to continue and to finish a collection. With fewer, some pauses would be missed. */
-    return edges->begins.count >= 3 && probe_each(study->plan, &edges->begins, &begin) &&
-           probe_ends(study, edges, end);
+    if (edges->begins.count < 3 || !probe_each(study->plan, &edges->begins, &begin) ||
+        !probe_ends(study, edges, end))
+        return false;
+
+    /* A collection lasts from one idle moment to the next, whichever threads take its steps. */
+    begin.hook = end.hook = HOOK_COLLECTION;
+    begin.key = end.key = operand_constant(0);
+    begin = only_if(heap, begin, MODE_MASK, MODE_IDLE);
+    return probe_each(study->plan, &edges->begins, &begin) &&
+           probe_ends(study, edges, only_if(heap, end, MODE_MASK, MODE_IDLE));
 }
 
 /*
@@ -181,11 +201,9 @@ static bool probe_phases(const struct study *study, const struct edges *edges)
     struct site marked = {.action = SITE_END, .hook = HOOK_MARKING, .group = GROUP_GC};
     struct site sweep = {.action = SITE_BEGIN, .hook = HOOK_SWEEPING, .group = GROUP_GC};
     struct site swept = {.action = SITE_END, .hook = HOOK_SWEEPING, .group = GROUP_GC};
-    struct site mark_more = mark;
+    struct site mark_more = only_if(heap, mark, MODE_MASK, MODE_MARKING);
     struct plan *plan = study->plan;
 
-    mark_more.when = operand_bits(heap_field(heap, heap->flags, 1), 0, MODE_MASK);
-    mark_more.equals = MODE_MARKING;
     return plan_probe_usdt(plan, "ruby", "gc-mark-begin", &mark) &&
            plan_probe_usdt(plan, "ruby", "gc-sweep-begin", &marked) &&
            plan_probe_usdt(plan, "ruby", "gc-sweep-begin", &sweep) &&
@@ -204,8 +222,10 @@ void pauses_plan(struct study *study)
 
     bool has_pauses = study->layout->heap.objspace.base && probe_pauses(study, &edges);
 
-    if (!has_pauses)
+    if (!has_pauses) {
         plan_drop_hook(study->plan, HOOK_PAUSE);
+        plan_drop_hook(study->plan, HOOK_COLLECTION);
+    }
     for (size_t i = 0; i < ARRAY_SIZE(pause_metrics); i++) {
         if (has_pauses)
             plan_probes_give(study->plan, GROUP_GC, pause_metrics[i],
@@ -241,29 +261,22 @@ static const char *cause_of(uint64_t info, bool is_full)
     return "unknown";
 }
 
-/* The count is among the labels, so a collection's first and last pauses are tallies of one. */
 void pauses_record(const struct instance *instance, const struct tally *tally)
 {
-    struct ruby_state *state = instance->state;
-    uint64_t number = tally->label[LABEL_COUNT];
-    uint64_t flags = tally->label[LABEL_FLAGS];
-    bool is_full = (tally->label[LABEL_INFO] & MAJOR_REASONS) && !(flags & DURING_MINOR_GC);
-    bool is_first = tally->label[LABEL_PARITY] != (number & 1);
+    bool is_full = (tally->label[LABEL_INFO] & MAJOR_REASONS) && !tally->label[LABEL_KEPT_YOUNG];
+    bool started = tally->label[LABEL_PARITY_BEFORE] != tally->label[LABEL_PARITY_AFTER];
     const char *kind = is_full ? "full" : "young";
     const char *cause = cause_of(tally->label[LABEL_INFO], is_full);
     char detail[64];
 
-    snprintf(detail, sizeof(detail), "%s, %s%s", kind, cause, is_first ? "" : ", continued");
-    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, detail);
-    if (sink_is_preview(instance->sink))
+    if (tally->hook == HOOK_COLLECTION) {
+        /* Running the finalizers at exit is a pause, and no collection. */
+        if (started)
+            sink_timer(instance->sink, METRIC_GC_DURATION, kind, NULL);
         return;
-    if (is_first) {
+    }
+    snprintf(detail, sizeof(detail), "%s, %s%s", kind, cause, started ? "" : ", continued");
+    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, detail);
+    if (started)
         sink_count(instance->sink, METRIC_GC_CAUSES, cause, tally->count);
-        state->open_collection = number;
-        state->open_since = tally->time - tally->max;
-    }
-    if ((flags & MODE_MASK) == MODE_IDLE && number && number == state->open_collection) {
-        sink_observe(instance->sink, METRIC_GC_DURATION, kind, tally->time - state->open_since);
-        state->open_collection = 0;
-    }
 }

@@ -115,6 +115,7 @@ static void record(const struct instance *instance, const struct tally *tally)
 {
     switch ((enum ruby_hook)tally->hook) {
     case HOOK_PAUSE:
+    case HOOK_COLLECTION:
         pauses_record(instance, tally);
         break;
     case HOOK_MARKING:

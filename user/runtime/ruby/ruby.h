@@ -17,6 +17,7 @@
 
 enum ruby_hook {
     HOOK_PAUSE,
+    HOOK_COLLECTION,
     HOOK_MARKING,
     HOOK_SWEEPING,
     HOOK_COMPILE,
@@ -113,8 +114,6 @@ struct running_totals {
 };
 
 struct ruby_state {
-    uint64_t open_collection; /* the number of the one under way, and when it began */
-    uint64_t open_since;
     struct running_totals counters;
     struct running_totals exits;
     uint64_t retired_in_yjit;
