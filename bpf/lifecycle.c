@@ -43,12 +43,15 @@ __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
     return 0;
 }
 
-/* Returns its id, or 0 if the map is full. */
+/* Returns its id, or 0 if the map or memory is short; the loader then tries for itself. */
 static __always_inline __u32 begin_life(__u32 pid)
 {
     struct life life = {.id = __sync_fetch_and_add(&board.last_life, 1) + 1, .pid = pid};
 
-    return bpf_map_update_elem(&lives, &pid, &life, BPF_ANY) ? 0 : life.id;
+    if (bpf_map_update_elem(&lives, &pid, &life, BPF_ANY) == 0)
+        return life.id;
+    bpf_map_delete_elem(&lives, &pid);
+    return 0;
 }
 
 /* Runs in the parent, before the child's first instruction. */
@@ -64,17 +67,17 @@ int on_fork(struct bpf_raw_tracepoint_args *event)
 
     __u32 pid = task_id(child);
     __u32 id = begin_life(pid);
-    struct notice *notice = id ? notice_new(NOTICE_FORK, life) : NULL;
+    struct notice *notice = notice_new(NOTICE_FORK, life);
 
-    if (!notice) {
+    if (!id || !notice)
         __sync_fetch_and_add(&life->account.lost, 1);
+    if (!notice)
         return 0;
-    }
     notice->pid = pid;
     notice->life = id;
     notice->borrows_memory =
         kernel_word(child, settings.kernel.task_mm) == kernel_word(parent, settings.kernel.task_mm);
-    if (!notice->borrows_memory)
+    if (id && !notice->borrows_memory)
         snapshot_take(life->id, id, MOMENT_BIRTH);
     bpf_ringbuf_submit(notice, 0);
     return 0;

@@ -119,7 +119,9 @@ class Jitstat(Child):
 
     def next(self, kind, pid=None):
         """Reads on to the next record of a type."""
+        deadline = time.monotonic() + TIMEOUT
         while True:
+            assert time.monotonic() < deadline, f"no {kind} record came"
             self.records.append(record := json.loads(self.line()))
             if record["type"] == kind and pid in (None, record["pid"]):
                 return record

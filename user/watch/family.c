@@ -147,8 +147,12 @@ void family_add_descendants(struct family *family, struct process *first)
 
 static void on_fork(struct family *family, const struct notice *notice)
 {
-    struct process *child = adopt(family, notice->life, (pid_t)notice->pid);
+    pid_t pid = (pid_t)notice->pid;
+    struct process *child =
+        notice->life ? adopt(family, notice->life, pid) : family_add(family, pid);
 
+    if (!child)
+        return;
     child->borrows_memory = notice->borrows_memory;
     process_forked(child, find(family, notice->source.id));
 }
@@ -164,7 +168,7 @@ static void on_exec(struct family *family, const struct notice *notice)
     end(family, before, &notice->source.account, notice->time);
     if (notice->life)
         process = adopt(family, notice->life, pid);
-    else if (family->wants && family->wants(family->context, pid))
+    else if (before || (family->wants && family->wants(family->context, pid)))
         process = family_add(family, pid);
     if (!process)
         return;

@@ -30,6 +30,8 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
         process_announce(process);
     if (age < YOUTH && !process->has_history)
         wake_after(process, YOUTH_DELAY_MIN + age / YOUTH_DELAY_SHARE);
+    else if (process->meter && !process->meter->announced)
+        process_announce_soon(process);
 }
 
 struct process *process_new(struct scene *scene, uint32_t life, pid_t pid)
