@@ -14,4 +14,6 @@ $(BUILD)/bpf/%.linked:
 
 $(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.linked
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	echo '/* NOLINTBEGIN */' >$@
+	$(BPFTOOL) gen skeleton $< name $*_bpf >>$@
+	echo '/* NOLINTEND */' >>$@

@@ -48,11 +48,11 @@ def test_a_damaged_runtime(fire, tmp_path, damage, message):
     with Fire(fire, env={"RUBY_LIBRARY": str(library)}) as hostile, Ruby("3.4") as ruby:
         hostile.ask("map")
         with Jitstat(*TICK, hostile.pid, ruby.pid, attaches=2) as jitstat:
+            assert message in jitstat.stderr and jitstat.stderr.count("\n") <= 1
             # Once more, while jitstat may have the file mapped itself.
             if library.is_file():
                 os.truncate(library, 4096)
             hostile.ask("tick 5")
             ruby.ask("GC.disable; 3.times { GC.start }")
             assert jitstat.stop()["gc.collections"]["value"] == 3
-            assert message in jitstat.stderr and jitstat.stderr.count("\n") <= 1
     assert ticks(jitstat.of("total", hostile.pid)[0]["metrics"]) == 5

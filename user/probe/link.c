@@ -50,7 +50,7 @@ int loaded_plan_init(struct loaded_plan *loaded, struct engine *engine, const st
         order[i] = &plan->sites.items[i];
     qsort(order, count, sizeof(void *), by_trap);
 
-    for (uint32_t i = 0; i < count; i++, loaded->site_count++) {
+    for (uint32_t i = 0; order[i]; i++, loaded->site_count++) {
         const struct planned_site *planned = order[i];
         const struct planned_site *next = order[i + 1];
         struct loaded_site site = prepare(planned);
