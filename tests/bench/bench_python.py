@@ -9,14 +9,15 @@ import pythons
 PAIRS = 3
 # A twin has half a CPU, so half the budget is what the default allows a process with a whole one.
 CASES = [
-    ("debian-usdt", "0", "documents 200", 1),
     ("slim-3.12", "0", "syntax_trees 50", 1),
     ("slim-3.12", "0", "documents 200", 1),
     ("symbols-3.14", "1", "syntax_trees 100", 1),
     ("symbols-3.14t", "0", "documents 200", 1),
     ("symbols-3.15", "1", "syntax_trees 100", 1),
+    ("debian-usdt", "0", "documents 200", 1),
+    ("debian-usdt", "0", "documents 1000", 0.5),
     ("slim-3.12", "0", "cycles 200", 1),
-    ("slim-3.12", "0", "cycles 1200", 0.5),
+    ("slim-3.12", "0", "cycles 1000", 0.5),
 ]
 
 
