@@ -41,8 +41,7 @@ RING(4096) slow_events SEC(".maps");
 static const struct span empty_span;
 static const struct tally_value empty_tally;
 
-/* A hit after this many nanoseconds without one finds the caches cold, and costs 2.5 times as much.
- */
+/* After this many nanoseconds without a hit the caches are cold, and one costs more. */
 #define COLD_AFTER 20000
 #define COLD_COST(warm) ((warm)*5 / 2)
 

@@ -38,7 +38,8 @@ def cost(command, tool, workers=0):
             watched.ask("fork 0")
         stack.enter_context(tool(programs[0], watched.pid))
         stack.enter_context(bare_trap(programs[1], bare.pid))
-        return [1e9 * seconds / HITS for seconds in race([watched, bare], [command, f"keys {HITS}"])]
+        times = race([watched, bare], [command, f"keys {HITS}"])
+        return [1e9 * seconds / HITS for seconds in times]
 
 
 def jitstat(*options):
@@ -53,6 +54,10 @@ def span_job(program, pid):
     return Bpftrace(pid, span(f"usdt:{program}:test:begin", f"usdt:{program}:test:end", "s"))
 
 
+def function_job(program, pid):
+    return Bpftrace(pid, f"uprobe:{program}:called {{ @ = count(); }}")
+
+
 def main():
     keys, pairs, calls = f"keys {HITS}", f"pairs {HITS // 2}", f"calls {HITS}"
     cases = {
@@ -63,8 +68,7 @@ def main():
             calls, lambda program, pid: Tool("entry", program, "called", pid)),
         "bpftrace, counting USDT": (keys, count_job),
         "bpftrace, either end of a span": (pairs, span_job),
-        "bpftrace, an `endbr64` function": (
-            calls, lambda program, pid: Bpftrace(pid, f"uprobe:{program}:called {{ @ = count(); }}")),
+        "bpftrace, an `endbr64` function": (calls, function_job),
     }
     table(["A hit", "Costs", "A bare trap, meanwhile", "Ratio"],
           ([name, f"{hit:.0f} ns", f"{trap:.0f} ns", f"{hit / trap:.2f}"]

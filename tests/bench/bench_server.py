@@ -1,4 +1,4 @@
-"""What watching costs a web server under load: two Puma clusters on one CPU, one of them watched."""
+"""What watching costs a web server under load: two Puma clusters on one CPU, one watched."""
 import re
 import statistics
 import subprocess

@@ -30,7 +30,7 @@ def pin(pid, cpu=CPUS[-1]):
 
 
 def race(twins, command):
-    """Has Workloads obey a command, or one each, side by side on one CPU. Returns their CPU times."""
+    """Has Workloads obey a command, or one each, side by side on one CPU. Returns CPU times."""
     for twin in twins:
         pin(twin.pid)
     before = [cpu_seconds(twin.pid) for twin in twins]

@@ -168,7 +168,7 @@ def test_a_name_leaves_other_processes_out(fire, tmp_path):
 @pytest.fixture
 def cgroup():
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    top = Path(next(mount[1] for mount in mounts if mount[2] == "cgroup2")) / f"jitstat{os.getpid()}"
+    top = Path(next(mount[1] for mount in mounts if mount[2] == "cgroup2"), f"jitstat{os.getpid()}")
     folders = [top, top / "web", top / "web/inner", top / "web2"]
     for folder in folders:
         folder.mkdir()
@@ -183,7 +183,8 @@ def test_a_cgroup_and_those_below_it(fire, cgroup, spell):
     def start(folder):
         return Fire(fire, "sh", "-c", f'echo $$ >{cgroup / folder}/cgroup.procs; exec "$0"')
 
-    with start("web") as first, start("web2"), Jitstat(*TICK, "--cgroup", spell(cgroup)) as jitstat, \
+    with start("web") as first, start("web2"), \
+            Jitstat(*TICK, "--cgroup", spell(cgroup)) as jitstat, \
             start("web2"), start("web/inner") as second:
         jitstat.next("attach", second.pid)
         jitstat.stop()

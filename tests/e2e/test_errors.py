@@ -27,8 +27,9 @@ def test_no_such_process():
 
 
 def test_a_thread_for_a_process():
-    with Workload("/usr/bin/ruby", "-e", 'Thread.new { sleep }; puts "{}"; STDOUT.flush; sleep') as ruby:
-        thread = max(map(int, os.listdir(f"/proc/{ruby.pid}/task")), key=lambda tid: tid != ruby.pid)
+    script = 'Thread.new { sleep }; puts "{}"; STDOUT.flush; sleep'
+    with Workload("/usr/bin/ruby", "-e", script) as ruby:
+        thread = max(set(map(int, os.listdir(f"/proc/{ruby.pid}/task"))) - {ruby.pid})
         assert_refused(run(thread), f"{thread} is a thread of process {ruby.pid}")
 
 
@@ -73,4 +74,5 @@ def test_a_closed_pipe(fire):
 
 
 def test_a_command_that_does_not_exist():
-    assert_refused(run("--json", "--", "/no/such/program"), "cannot run /no/such/program", status=127)
+    assert_refused(run("--json", "--", "/no/such/program"), "cannot run /no/such/program",
+                   status=127)

@@ -129,7 +129,8 @@ def test_a_command_is_watched_from_its_first_instruction(fire):
 
 
 def test_a_commands_counters_start_from_zero(tmp_path):
-    script = f"20.times {{ GC.start }}; GC.disable; File.write '{tmp_path}/count', GC.count; exit! 3"
+    script = ("20.times { GC.start }; GC.disable; "
+              f"File.write '{tmp_path}/count', GC.count; exit! 3")
     with Jitstat("--", executable(BUILD), "-e", script) as jitstat:
         total = jitstat.finish(status=3)
     assert total["gc.collections"]["value"] == int((tmp_path / "count").read_text())
@@ -144,7 +145,8 @@ def test_signals_are_passed_on_to_a_command(fire, tmp_path, number):
 
 
 def test_after_its_count_a_command_runs_on_unprobed(fire, tmp_path):
-    with Child(SANITIZED, *TICK, "-i", "0.1", "-c", 1, "-o", tmp_path / "report", "--", fire) as jitstat:
+    with Child(SANITIZED, *TICK, "-i", "0.1", "-c", 1, "-o", tmp_path / "report",
+               "--", fire) as jitstat:
         command = json.loads(jitstat.line())["pid"]
         assert children(jitstat.pid) == [command]
         eventually(lambda: changed_code(command, "fire") == 0)

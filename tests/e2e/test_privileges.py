@@ -50,7 +50,8 @@ def test_root_keeps_only_that_set(fire):
     with Fire(fire) as target, Jitstat(*TICK, target.pid) as jitstat:
         jitstat.next("interval")
         for task in Path(f"/proc/{jitstat.pid}/task").iterdir():
-            status = dict(line.split(":\t", 1) for line in (task / "status").read_text().splitlines())
+            lines = (task / "status").read_text().splitlines()
+            status = dict(line.split(":\t", 1) for line in lines)
             assert int(status["CapPrm"], 16) == sum(1 << bit for bit in LEAST.values())
             assert status["NoNewPrivs"] == "1"
 

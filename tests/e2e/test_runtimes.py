@@ -48,7 +48,7 @@ def test_one_jitstat_watches_ruby_java_python_and_node(tmp_path):
     assert total(java, "gc.pause", "count") == java_truth["pauses"]
     assert total(python, "gc.collections") == sum(answers[python]["collections"].values())
     assert total(python, "gc.pause", "count") == sum(answers[python]["calls"].values())
-    assert total(node, "gc.pause", "count") == len(nodejs.collections(trace))
+    assert total(node, "gc.collections") == len(nodejs.collections(trace))
     assert total(node, "jit.exits") == nodejs.deopts(trace)[0].total()
 
 

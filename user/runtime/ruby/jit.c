@@ -153,7 +153,8 @@ bool jit_sample(const struct instance *instance)
      * process so new that it may not have come to its --yjit.
      */
     if (!state->starting_until)
-        state->starting_until = clock_now() + (state->collections > START_COLLECTIONS ? 0 : START_TIME);
+        state->starting_until =
+            clock_now() + (state->collections > START_COLLECTIONS ? 0 : START_TIME);
     state->missed_exits = zjit_is_on || clock_now() >= state->starting_until;
     if (state->missed_exits)
         sink_skip_group(instance->sink, GROUP_EXITS);

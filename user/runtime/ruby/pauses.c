@@ -11,8 +11,7 @@
 #define MODE_MASK 3
 #define MODE_IDLE 0
 #define MODE_MARKING 1
-/* Only since 3.4 can a collection with a reason to be full be young, and there this flag says so.
- */
+/* Since 3.4 a collection with a reason to be full can be young, and then this flag says so. */
 #define DURING_MINOR_GC (1 << 10)
 #define OPTIONAL_FULL_SERIES RUBY_SERIES(3, 4)
 
@@ -31,13 +30,13 @@ enum {
     LABEL_KEPT_YOUNG,
 };
 
-/* In Ruby's order of precedence, but with force last, since it only repeats another cause. */
+/* A request comes first, whatever else was due. Force is last, since it repeats another cause. */
 static const struct {
     uint32_t bit;
     const char *name;
 } causes[] = {
-    {0x1, "nofree"},   {0x2, "oldgen"},   {0x4, "shady"},  {0x20, "oldmalloc"}, {0x100, "newobj"},
-    {0x200, "malloc"}, {0x400, "method"}, {0x800, "capi"}, {0x1000, "stress"},  {0x8, "force"},
+    {0x400, "method"},   {0x800, "capi"},   {0x1, "nofree"},   {0x2, "oldgen"},    {0x4, "shady"},
+    {0x20, "oldmalloc"}, {0x100, "newobj"}, {0x200, "malloc"}, {0x1000, "stress"}, {0x8, "force"},
 };
 
 struct edges {
