@@ -12,8 +12,9 @@ from rubies import Ruby, executable
 
 SECONDS = 10
 BUILD = "3.4"
-# Every worker runs in every interval, so that none can be passed over as unchanged.
-WORKERS = """{count}.times {{ fork {{ sleep rand * 0.9;
+# How many processes there are, and how many run in every interval. The others sleep.
+CASES = [(1, 0), (100, 100), (1000, 100), (1000, 1000)]
+WORKERS = """{count}.times {{ |i| fork {{ sleep if i >= {running}; sleep rand * 0.9;
     loop {{ Array.new(200) {{ "x" * 100 }}; sleep 0.9 }} }} }}; nil""".replace("\n", "")
 
 
@@ -41,12 +42,13 @@ def peer(master):
         return steady(bpftrace.pid)
 
 
-def row(processes):
+def row(processes, running):
     with Ruby(BUILD, "--yjit") as master:
-        master.ask(WORKERS.format(count=processes - 1))
+        master.ask(WORKERS.format(count=processes - 1, running=running))
         live, as_json = watch(master, "--json")
-        return processes, live, watch(master)[1], as_json, peer(master)
+        return processes, running, live, watch(master)[1], as_json, peer(master)
 
 
 def main():
-    table(["Processes", "First is live after", "Table", "JSON", "bpftrace"], map(row, [1, 100, 1000]))
+    table(["Processes", "That run", "First is live after", "Table", "JSON", "bpftrace"],
+          (row(*case) for case in CASES))

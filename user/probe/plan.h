@@ -55,8 +55,7 @@ bool plan_probe(struct plan *plan, uint64_t address, const struct site *site);
 /* The same, in a function that is already decoded. */
 bool plan_probe_in(struct plan *plan, const struct function *function, uint64_t address,
                    const struct site *site);
-/* Probes every site of a USDT probe. False, with nothing added, if it or a used argument is absent.
- */
+/* Probes each site of a USDT probe. False, adding nothing, if it or a used argument is absent. */
 bool plan_probe_usdt(struct plan *plan, const char *provider, const char *name,
                      const struct site *site);
 /* Takes back the sites of a hook that turned out to be incomplete. */

@@ -51,8 +51,7 @@ struct binary {
     size_t unwind_count;
 };
 
-/* A file's owner can cut it short while it is mapped here. What went missing then reads as zeros.
- */
+/* A file's owner can cut it short while it is mapped here. The missing part reads as zeros. */
 static void patch_truncated_page(int signal_number, siginfo_t *info, void *context)
 {
     uintptr_t page = (uintptr_t)info->si_addr & -(uintptr_t)getpagesize();

@@ -1,5 +1,4 @@
-/* What top remembers of each process. A row holds no heap pointer, so it is copied by assignment.
- */
+/* What top remembers of each process. A row holds no heap pointer, so assignment copies it. */
 #pragma once
 
 #include "report/report.h"

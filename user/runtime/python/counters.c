@@ -132,8 +132,7 @@ static enum outcome read_plain(struct memory *memory, struct interpreter *interp
     return stats.collecting <= 1 ? READ_DONE : READ_NONSENSE;
 }
 
-/* Each record holds running totals, so the largest are the latest, even in the middle of a write.
- */
+/* Each record holds running totals, so the largest are the latest, even during a write. */
 static enum outcome read_rings(struct memory *memory, const unsigned *lengths,
                                struct interpreter *interpreter)
 {

@@ -78,8 +78,7 @@ struct origins {
     int count;
 };
 
-/* Walks back from an instruction along every path, to a call of compiled code or as far as it may.
- */
+/* Walks back from an instruction along every path, to a call of compiled code or to a limit. */
 static void find_origins(const struct flow *flow, int index, struct origins *origins)
 {
     const struct insn *insns = flow->function->insns.items;

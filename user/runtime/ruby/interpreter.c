@@ -67,8 +67,7 @@ static void read_opcode_names(const struct study *study, struct interpreter_layo
     }
 }
 
-/* The table has a handler for each opcode, and all but the few moved out of line are in the loop.
- */
+/* The table has a handler for each opcode; all but a few moved out of line are in the loop. */
 static bool read_handlers(const struct study *study, uint64_t table,
                           struct interpreter_layout *interpreter)
 {
