@@ -215,6 +215,19 @@ static __always_inline int begin_span(const struct site *site, struct hit *hit,
     return DONE;
 }
 
+static __always_inline int relabel_span(const struct site *site, struct hit *hit,
+                                        const struct span_key *key, struct tally_key *tally)
+{
+    struct span *span = bpf_map_lookup_elem(&spans, key);
+
+    if (span) {
+        __builtin_memcpy(tally->label, span->label, sizeof(tally->label));
+        read_each_label(site, hit, tally);
+        __builtin_memcpy(span->label, tally->label, sizeof(span->label));
+    }
+    return DONE;
+}
+
 /* A thread keeps its entry, since adding and deleting one costs more than the rest together. */
 static __always_inline int end_span(const struct site *site, struct hit *hit,
                                     const struct span_key *key, struct tally_key *tally)
@@ -269,6 +282,8 @@ static __always_inline int run_site(const struct site *site, struct hit *hit)
         return LOST;
     if (site->action == SITE_END)
         return end_span(site, hit, &key, &tally);
+    if (site->action == SITE_RELABEL)
+        return relabel_span(site, hit, &key, &tally);
     return begin_span(site, hit, &key, &tally);
 }
 

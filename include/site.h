@@ -43,6 +43,7 @@ enum site_action {
     SITE_TIME,     /* record `value` as a duration in nanoseconds */
     SITE_BEGIN,    /* open a span, replacing one that is still open */
     SITE_NEST,     /* open a span inside those that are open; the latest SPAN_DEPTH are kept */
+    SITE_RELABEL,  /* overlay the labels of the open span, if there is one */
     SITE_END,      /* close the latest span and record its duration; nothing if none is open */
     SITE_SNAPSHOT, /* copy the process's counters; `hook` is the enum moment */
 };

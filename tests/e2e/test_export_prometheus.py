@@ -65,6 +65,7 @@ def test_slow_and_oversized_clients_are_cut_off(ruby):
                 ticks(jitstat, 1)
 
     with Jitstat("-i", "50ms", "--listen", "127.0.0.1:9464", ruby.pid) as jitstat:
+        ticks(jitstat, 1)
         with connect() as silent, concurrent.futures.ThreadPoolExecutor() as pool:
             dripping = pool.submit(drip)
             for request in (b"GET /" + b"x" * 10**7, start + b"A: b\r\n" * 10**6,

@@ -243,6 +243,14 @@ def test_concurrent_cycles_are_counted(release, collector):
     check_safepoints(watched)
 
 
+@pytest.mark.parametrize("release, collector", sweep(
+    [(8, "G1"), (8, "CMS"), (11, "G1"), (11, "CMS"), (11, "ZGC")], [(11, "G1")]))
+def test_a_pause_that_shares_a_safepoint_is_a_pause(release, collector):
+    with Jvm(release, collector, "-XX:+ExplicitGCInvokesConcurrent") as java:
+        watched = Watched(java, "crowd 20")
+    assert watched.metrics["gc.pause"]["count"] == watched.truth["pauses"] >= 20
+
+
 @pytest.mark.parametrize("release, collector", SERIAL)
 def test_compilations_that_are_given_up_are_failures(release, collector):
     with Jvm(release, collector, "-XX:MaxNodeLimit=1000", "-XX:NodeLimitFudgeFactor=400") as java:
@@ -288,6 +296,14 @@ def test_the_last_moments_of_a_jvm_are_counted(release, ending):
     assert metrics["gc.collections"]["by"] == {"young": last["young"] - first["young"]}
     assert metrics["class.loads"]["value"] >= last["classes"] - first["classes"] > 0
     assert 68 * MB <= metrics["heap.allocated_bytes"]["value"] <= 71 * MB
+
+
+def test_allocation_that_cannot_be_read_after_the_end_is_marked():
+    with Jvm(17, "Serial") as java, Jitstat("-i", "1h", java.pid) as jitstat:
+        java.ask("linger 100")
+        java.process.kill()
+        allocated = jitstat.finish()["heap.allocated_bytes"]
+    assert allocated["estimated"] and allocated["value"] < 110 * MB
 
 
 def test_an_idle_jvm_has_zeros_and_no_averages():

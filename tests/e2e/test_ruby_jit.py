@@ -167,6 +167,9 @@ def test_reset_stats_takes_nothing_from_the_totals():
         total = jitstat.stop()
     assert_counters(total, {key: value + second[key] for key, value in first.items()})
     assert total["jit.exits"]["by"]["opt_minus"] == 50 + 70
+    for metric in "jit.compilations", "jit.exits":
+        assert sum("estimated" in record["metrics"][metric]
+                   for record in jitstat.of("interval")) == 1
 
 
 @pytest.mark.parametrize("build", ["3.3", "3.4", "4.0"])

@@ -9,12 +9,12 @@
 #include "bucket.h"
 #include "fuzz.h"
 
-struct span {
+struct extent {
     uint64_t address;
     size_t size;
 };
 
-typedef VECTOR(struct span) span_list;
+typedef VECTOR(struct extent) extent_list;
 
 struct patch {
     uint64_t at;
@@ -30,14 +30,14 @@ struct memory {
 static struct memory process;
 static struct binary *copy;
 static bool honest;
-static span_list memory_reads, file_reads;
+static extent_list memory_reads, file_reads;
 static VECTOR(struct patch) memory_patches, file_undo;
 static VECTOR(struct lie) told, symbol_lies;
 
-static void note(span_list *reads, uint64_t address, size_t size)
+static void note(extent_list *reads, uint64_t address, size_t size)
 {
     if (honest && size)
-        *vector_push(reads) = (struct span){address, size};
+        *vector_push(reads) = (struct extent){address, size};
 }
 
 static bool read_truth(uint64_t address, void *buffer, size_t size)
@@ -80,6 +80,12 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
 void memory_refresh(struct memory *memory)
 {
     (void)memory;
+}
+
+bool memory_is_gone(const struct memory *memory)
+{
+    (void)memory;
+    return false;
 }
 
 bool memory_u64(struct memory *memory, uint64_t address, uint64_t *value)
@@ -162,9 +168,9 @@ uint64_t lie_about(const struct lie *lie, uint64_t truth)
     }
 }
 
-static struct patch aim(const struct lie *lie, const span_list *reads)
+static struct patch aim(const struct lie *lie, const extent_list *reads)
 {
-    const struct span *read = &reads->items[lie->read % reads->count];
+    const struct extent *read = &reads->items[lie->read % reads->count];
     size_t size = 8 >> lie->manner / 4 % 4;
 
     return (struct patch){read->address + lie->position * size % read->size, 0, size};

@@ -54,6 +54,11 @@ void sink_ratio_total(struct sink *sink, int metric, const char *label, uint64_t
     check(metric, label);
 }
 
+void sink_mark_estimated(struct sink *sink, int metric)
+{
+    check(metric, NULL);
+}
+
 void sink_gauge(struct sink *sink, int metric, const char *label, uint64_t level)
 {
     check(metric, label);

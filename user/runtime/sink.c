@@ -154,6 +154,12 @@ void sink_total(struct sink *sink, int metric, const char *label, uint64_t total
     sink_ratio_total(sink, metric, label, total, 0);
 }
 
+void sink_mark_estimated(struct sink *sink, int metric)
+{
+    if (sink->sample_kind != SAMPLE_BASELINE)
+        cell_of(&sink->delta, metric, NULL)->estimated = true;
+}
+
 void sink_gauge(struct sink *sink, int metric, const char *label, uint64_t level)
 {
     cell_of(&sink->delta, metric, label)->sum = level;

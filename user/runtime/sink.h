@@ -37,6 +37,8 @@ bool sink_is_preview(const struct sink *sink);
 void sink_total(struct sink *sink, int metric, const char *label, uint64_t total);
 void sink_ratio_total(struct sink *sink, int metric, const char *label, uint64_t numerator,
                       uint64_t denominator);
+/* Some of what the metric gained since the last sample can no longer be known. */
+void sink_mark_estimated(struct sink *sink, int metric);
 void sink_gauge(struct sink *sink, int metric, const char *label, uint64_t level);
 
 /* These hold until the next sample. */

@@ -31,6 +31,8 @@ bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t
  * if the process is still there: for checking that a structure held still while it was walked.
  */
 void memory_refresh(struct memory *memory);
+/* Whether a read has failed because the program is not there, or not any more. */
+bool memory_is_gone(const struct memory *memory);
 
 /* The rest is for the owner of the process, not for runtimes. */
 
@@ -39,8 +41,6 @@ typedef VECTOR(struct chunk) chunk_list;
 /* Takes over `fd`, which is /proc/PID/mem and so never reads another program than this one. */
 struct memory *memory_open(pid_t pid, int fd, uint64_t bias);
 void memory_close(struct memory *memory);
-/* Whether a read has failed because the program is not there, or not any more. */
-bool memory_is_gone(const struct memory *memory);
 
 /* Begins a sample. Reads are served from these chunks, and add those that are missing. */
 chunk_list *memory_begin(struct memory *memory);

@@ -102,6 +102,33 @@ public class Service {
         finish(pool);
     }
 
+    /** Collects while other threads keep asking for safepoints of their own. */
+    private static void collectInCrowd(int collections) throws InterruptedException {
+        ExecutorService pool = Executors.newFixedThreadPool(4);
+
+        for (int i = 0; i < 4; i++) {
+            pool.submit(() -> {
+                while (!pool.isShutdown()) {
+                    escaped = Thread.getAllStackTraces();
+                }
+            });
+        }
+        for (int i = 0; i < collections; i++) {
+            System.gc();
+        }
+        finish(pool);
+    }
+
+    /** Starts threads that allocate a megabyte each and then stay. */
+    private static void linger(int threads) throws Exception {
+        ExecutorService pool = Executors.newFixedThreadPool(threads);
+
+        for (int i = 0; i < threads; i++) {
+            pool.submit(() -> allocate(1)).get();
+        }
+        escaped = pool;
+    }
+
     private static void finish(ExecutorService pool) throws InterruptedException {
         pool.shutdown();
         pool.awaitTermination(1, TimeUnit.HOURS);
@@ -130,6 +157,12 @@ public class Service {
                 break;
             case "gc":
                 System.gc();
+                break;
+            case "crowd":
+                collectInCrowd(n);
+                break;
+            case "linger":
+                linger(n);
                 break;
             case "deoptimize":
                 deoptimize(n);

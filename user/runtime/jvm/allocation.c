@@ -78,5 +78,7 @@ bool allocation_sample(const struct instance *instance)
     if (bytes > state->allocated)
         state->allocated = bytes;
     sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, NULL, state->allocated);
+    if (status < 0 && memory_is_gone(instance->memory))
+        sink_mark_estimated(instance->sink, METRIC_HEAP_ALLOCATED_BYTES);
     return true;
 }

@@ -114,6 +114,25 @@ static bool probe_operations(struct plan *plan)
     return plan_probe_usdt(plan, "hotspot", "vmops__begin", &site);
 }
 
+/* A JVM with a queue runs all that wait in one safepoint. A pause among them then names it. */
+static const char *probe_queued_pauses(struct plan *plan, const struct jvm_symbols *symbols)
+{
+    struct site site = {
+        .action = SITE_RELABEL,
+        .hook = HOOK_SAFEPOINT,
+        .group = GROUP_GC,
+        .label[LABEL_OPERATION] = operand_load(operand_argument(0), 0, 8),
+    };
+
+    if (!symbols->of[SYMBOL_OPERATION_QUEUE].address)
+        return NULL;
+    vector_each(pause, &symbols->cycle_pauses) {
+        if (!plan_probe(plan, pause->range.start, &site))
+            return jvm_unknown_layout;
+    }
+    return NULL;
+}
+
 static const char *probe_safepoints(struct plan *plan, const struct jvm_layout *layout,
                                     uint64_t first, uint64_t last)
 {
@@ -135,10 +154,13 @@ static const char *probe_safepoints(struct plan *plan, const struct jvm_layout *
 
     const char *reason = jvm_probe_span(plan, first, &begin, last, &end);
 
-    if (reason || layout->symbols.of[SYMBOL_OPERATION].address || probe_operations(plan))
-        return reason;
-    plan_drop_hook(plan, HOOK_SAFEPOINT);
-    return jvm_stripped;
+    if (!reason && layout->symbols.of[SYMBOL_OPERATION].address)
+        reason = probe_queued_pauses(plan, &layout->symbols);
+    else if (!reason && !probe_operations(plan))
+        reason = jvm_stripped;
+    if (reason)
+        plan_drop_hook(plan, HOOK_SAFEPOINT);
+    return reason;
 }
 
 /* Later releases pass their own figure, in nanoseconds. */

@@ -12,6 +12,7 @@ static const char *const singles[SYMBOL_COUNT] = {
     [SYMBOL_SAFEPOINT_REACHED] = "_ZN14RuntimeService29record_safepoint_synchronizedE*",
     [SYMBOL_SAFEPOINT_END] = "_ZN14RuntimeService20record_safepoint_endE*",
     [SYMBOL_OPERATION] = "_ZN8VMThread17_cur_vm_operationE",
+    [SYMBOL_OPERATION_QUEUE] = "_ZN8VMThread9_vm_queueE",
     [SYMBOL_GC_BEGIN] = "_ZN15GCMemoryManager8gc_beginEbbb",
     [SYMBOL_GC_END] = "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE*",
     [SYMBOL_CAUSE_NAME] = "_ZN7GCCause9to_stringENS_5CauseE",
@@ -27,6 +28,19 @@ static const char *const singles[SYMBOL_COUNT] = {
     [SYMBOL_CLASS_VERIFY] = "_ZN13ClassVerifier12verify_classE*",
     [SYMBOL_EXITED_BYTES] = "_ZN13ThreadService23_exited_allocated_bytesE",
     [SYMBOL_CODE_HEAP_USED] = "_ZNK8CodeHeap18allocated_capacityEv",
+};
+
+/* Of the releases that have a queue of operations, which are those up to 15. */
+static const char *const cycle_pauses[] = {
+    "_ZN16VM_CGC_Operation4doitEv",
+    "_ZN15VM_G1Concurrent4doitEv",
+    "_ZN19VM_CMS_Initial_Mark4doitEv",
+    "_ZN19VM_CMS_Final_Remark4doitEv",
+    "_ZN13VM_ZOperation4doitEv",
+    "_ZN21VM_ShenandoahInitMark4doitEv",
+    "_ZN31VM_ShenandoahFinalMarkStartEvac4doitEv",
+    "_ZN27VM_ShenandoahInitUpdateRefs4doitEv",
+    "_ZN28VM_ShenandoahFinalUpdateRefs4doitEv",
 };
 
 const char invalidated_by_recompiling[] = "recompiled";
@@ -53,7 +67,8 @@ static const struct {
 /* The search is for these lists, end to end. */
 enum {
     FIRST_SINGLE = EXPORT_COUNT,
-    FIRST_INVALIDATOR = FIRST_SINGLE + SYMBOL_COUNT,
+    FIRST_CYCLE_PAUSE = FIRST_SINGLE + SYMBOL_COUNT,
+    FIRST_INVALIDATOR = FIRST_CYCLE_PAUSE + ARRAY_SIZE(cycle_pauses),
     VTABLES = FIRST_INVALIDATOR + ARRAY_SIZE(invalidators),
     NAME_COUNT,
 };
@@ -85,6 +100,8 @@ static void keep(size_t index, const struct symbol *symbol, void *context)
         add_range(&symbols->invalidators, symbol, invalidators[index - FIRST_INVALIDATOR].reason);
     else if (strchr(symbol->name, '.'))
         return; /* a compiler's clone may take other arguments */
+    else if (index >= FIRST_CYCLE_PAUSE)
+        add_range(&symbols->cycle_pauses, symbol, NULL);
     else if (index >= FIRST_SINGLE)
         symbols->of[index - FIRST_SINGLE] = *symbol;
     else
@@ -97,6 +114,7 @@ void jvm_symbols_read(const struct binary *binary, struct jvm_symbols *symbols)
 
     memcpy(names, vm_export_names, sizeof(vm_export_names));
     memcpy(names + FIRST_SINGLE, singles, sizeof(singles));
+    memcpy(names + FIRST_CYCLE_PAUSE, cycle_pauses, sizeof(cycle_pauses));
     for (size_t i = 0; i < ARRAY_SIZE(invalidators); i++)
         names[FIRST_INVALIDATOR + i] = invalidators[i].caller;
     binary_match_symbols(binary, names, NAME_COUNT, keep, symbols);
@@ -105,6 +123,7 @@ void jvm_symbols_read(const struct binary *binary, struct jvm_symbols *symbols)
 void jvm_symbols_free(struct jvm_symbols *symbols)
 {
     vector_free(&symbols->classes);
+    vector_free(&symbols->cycle_pauses);
     vector_free(&symbols->invalidators);
 }
 

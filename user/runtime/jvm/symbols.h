@@ -9,6 +9,7 @@ enum jvm_symbol {
     SYMBOL_SAFEPOINT_REACHED,
     SYMBOL_SAFEPOINT_END,
     SYMBOL_OPERATION,
+    SYMBOL_OPERATION_QUEUE,
     SYMBOL_GC_BEGIN,
     SYMBOL_GC_END,
     SYMBOL_CAUSE_NAME,
@@ -37,6 +38,7 @@ struct jvm_symbols {
     uint64_t exports[EXPORT_COUNT];
     struct symbol of[SYMBOL_COUNT]; /* zeroed where there is none */
     named_ranges classes;           /* virtual tables, by their class */
+    named_ranges cycle_pauses;      /* functions that run a pause of a concurrent cycle */
     named_ranges invalidators;      /* functions that throw code away, by the reason they have */
 };
 

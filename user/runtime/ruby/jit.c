@@ -124,6 +124,8 @@ bool jit_read(const struct instance *instance, const struct jit_layout *jit, boo
     vector_each(use, &jit->uses) {
         if (totals->total[use->index])
             sink_total(instance->sink, use->metric, use->label, totals->total[use->index]);
+        if (*was_reset)
+            sink_mark_estimated(instance->sink, use->metric);
     }
     return true;
 }

@@ -135,6 +135,8 @@ static bool sample_stats(const struct instance *instance, bool was_reset)
             sink_total(instance->sink, METRIC_JIT_EXITS, layout->interpreter.opcode[i],
                        state->exits.total[i]);
     }
+    if (was_reset)
+        sink_mark_estimated(instance->sink, METRIC_JIT_EXITS);
     if (!layout->interpreter.insns_count)
         return true;
     if (!ruby_read(instance, layout->interpreter.insns_count, &interpreted, sizeof(interpreted)))
