@@ -6,31 +6,46 @@ HASH(BPF_MAP_TYPE_HASH, struct chunk_key, struct chunk, CHUNKS_MAX) chunks SEC("
 
 #define SIGNAL_KILL 9
 
+/*
+ * A page is absent for some microseconds while another thread copies it on write, as after a fork,
+ * or while the kernel moves it. A snapshot may spend this many failed reads on waiting for those.
+ */
+#define RETRIES 64
+
 static const struct chunk empty_chunk;
 
 struct snapshot {
     const struct recipe *recipe;
-    struct chunk_key key;
+    struct chunk_key key; /* of the next chunk */
+    __u32 retries;
 };
 
 /* A step of bpf_loop(), which the verifier walks once and not RECIPE_MAX times. */
-static long copy_chunk(__u64 index, struct snapshot *snapshot)
+static long copy_chunk(__u64 step __attribute__((unused)), struct snapshot *snapshot)
 {
-    if (index >= RECIPE_MAX)
-        return 1;
-
-    const void *source = (void *)snapshot->recipe->address[index];
     struct chunk_key key = snapshot->key;
+    __u64 index = key.index;
     __u8 byte;
 
-    key.index = index;
+    barrier_var(index);
+    if (index >= RECIPE_MAX || index >= snapshot->recipe->count)
+        return 1;
     bpf_map_update_elem(&chunks, &key, &empty_chunk, BPF_NOEXIST);
 
+    const void *source = (void *)snapshot->recipe->address[index];
     struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
-
     /* Memory that has gone by now must not replace a copy that was made in time. */
-    if (chunk && bpf_probe_read_user(&byte, 1, source) == 0)
-        chunk->address = bpf_probe_read_user(chunk->bytes, CHUNK_SIZE, source) ? 0 : (__u64)source;
+    bool copied = chunk && bpf_probe_read_user(&byte, 1, source) == 0;
+
+    if (copied) {
+        copied = bpf_probe_read_user(chunk->bytes, CHUNK_SIZE, source) == 0;
+        chunk->address = copied ? (__u64)source : 0;
+    }
+    if (!copied && snapshot->retries) {
+        snapshot->retries--;
+        return 0;
+    }
+    snapshot->key.index++;
     return !chunk;
 }
 
@@ -39,7 +54,8 @@ __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
     const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &recipe_of);
 
     if (recipe && (life == recipe_of || !bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY)))
-        bpf_loop(recipe->count, copy_chunk, &(struct snapshot){recipe, {life, moment, 0}}, 0);
+        bpf_loop(RECIPE_MAX + RETRIES, copy_chunk,
+                 &(struct snapshot){recipe, {life, moment, 0}, RETRIES}, 0);
     return 0;
 }
 

@@ -73,7 +73,7 @@ BUILDS = {
     **{f"Ruby {version} --yjit-stats": ruby(version, "--yjit-stats=quiet")
        for version in ("3.3", "3.4", "4.0")},
     "Ruby 4.0 --zjit": ruby("4.0", "--zjit"),
-    "Ruby 4.0 --zjit-stats": ruby("4.0", "--zjit-stats=quiet"),
+    "Ruby 4.0 --zjit-stats": ruby("4.0", "--zjit-stats-quiet"),
     "JDK 8 Parallel": java(8, "Parallel"),
     "JDK 11 Serial": java(11, "Serial"),
     "JDK 17 Debian G1": java(17),

@@ -65,6 +65,26 @@ def test_workers_of_a_cluster_are_probed_from_their_first_instruction(fire):
                   for record in jitstat.of("total")) == [0] * 3 + [10] * 300
 
 
+def test_workers_that_come_one_at_a_time_are_exact_or_marked():
+    with Ruby(BUILD) as ruby, Jitstat(*EXACT, "-i", "20ms", ruby.pid) as jitstat:
+        work = "Process.wait fork { GC.start; exit! }"
+        jitstat.next("total", ruby.ask(f"GC.start; {work}")["result"])
+        ruby.ask(f"100.times {{ {work} }}")
+        jitstat.stop()
+    first, *later = (record["metrics"] for record in jitstat.of("total")
+                     if record["pid"] != ruby.pid)
+    assert first["gc.causes"]["value"] == 1 or first["gc.causes"]["estimated"]
+    assert [each["gc.causes"] for each in later] == [{"value": 1, "by": {"method": 1}}] * 100
+
+
+def test_a_worker_that_ran_before_it_was_probed_is_marked(fire):
+    with Fire(fire) as master, Jitstat(*TICK, master.pid) as jitstat:
+        jitstat.process.send_signal(signal.SIGSTOP)
+        master.ask("brood 1")
+        jitstat.process.send_signal(signal.SIGCONT)
+        assert jitstat.next("total")["metrics"]["usdt.test.tick"]["estimated"]
+
+
 def test_forks_while_jitstat_is_stopped_are_caught_up_with(fire):
     with Fire(fire) as master:
         master.ask("fork 0"), master.ask("fork 0")

@@ -192,9 +192,9 @@ def test_advice_when_code_memory_is_full(build, option):
         assert option in run("doctor", ruby.pid).stdout
 
 
-@pytest.mark.parametrize("build, option", [("4.0", "--zjit"), ("4.0", "--zjit-stats=quiet"),
-                                           *matrix(("4.0-stripped", "--zjit-stats=quiet"),
-                                                   ("4.0.2", "--zjit-stats=quiet"))])
+@pytest.mark.parametrize("build, option", [("4.0", "--zjit"), ("4.0", "--zjit-stats-quiet"),
+                                           *matrix(("4.0-stripped", "--zjit-stats-quiet"),
+                                                   ("4.0.2", "--zjit-stats-quiet"))])
 def test_zjit(build, option):
     with Ruby(build, option) as ruby:
         total, before, after = watch(ruby, "compile 20; invalidate 3; warm_up",

@@ -9,6 +9,9 @@
 #include "target/mapped.h"
 #include "watch/privileges.h"
 
+/* Of CPU time: enough for a child to wake up while jitstat attaches to it. */
+#define HEAD_START_MAX (5 * MILLISECOND)
+
 static struct binding *binding_of(struct process *process, struct image *image)
 {
     vector_each(binding, &process->bindings) {
@@ -222,6 +225,39 @@ bool attach_accepts(struct process *process, struct image *image, uint8_t hook)
     return process->meter && (!image || hook >= HOOK_USDT || image == process->meter->image);
 }
 
+/* Whether a child is known to have done more than wake up. */
+static bool has_got_going(struct process *process)
+{
+    struct life life;
+
+    if (!engine_find(process->scene->engine, process->pid, &life) || life.id != process->life ||
+        clock_read(process->cpu_clock) > HEAD_START_MAX)
+        return true;
+    meter_sample(process->meter);
+    return meter_has_counted(process->meter, METRIC_GC_COLLECTIONS) ||
+           meter_has_counted(process->meter, METRIC_JIT_COMPILATIONS);
+}
+
+/* A child runs while its links are being made. If it got far, what they give is a lower bound. */
+static void admit_head_start(struct process *process)
+{
+    int is_going = -1;
+
+    vector_each(binding, &process->bindings) {
+        for (enum group group = 0; group < GROUP_COUNT; group++) {
+            const struct tap *tap = binding_tap(binding, group);
+
+            if (!binding->connected || !binding->image->loaded.traps[group].count ||
+                (tap && tap->opened < process->born))
+                continue;
+            if (is_going < 0)
+                is_going = has_got_going(process);
+            if (is_going)
+                meter_mark_estimates(process->meter, binding, group);
+        }
+    }
+}
+
 void attach_inherit(struct process *process, const struct process *parent)
 {
     const struct meter *from = parent->meter;
@@ -251,6 +287,15 @@ void attach_inherit(struct process *process, const struct process *parent)
         meter_inherit(process->meter, from,
                       open_memory(process, memory_bias(from->instance.memory)));
     meter_review(process->meter, &process->bindings);
+    admit_head_start(process);
+}
+
+void attach_cover_children(struct process *process)
+{
+    vector_each(binding, &process->bindings) {
+        if (binding->mapped && binding->connected)
+            binding_cover_children(binding, &process->scene->host);
+    }
 }
 
 void attach_reconnect(struct process *process)

@@ -13,6 +13,8 @@ void attach_try(struct process *process, int (*step)(struct process *, struct er
 void attach_update(struct process *process);
 /* Gives a child what its parent has. */
 void attach_inherit(struct process *process, const struct process *parent);
+/* Has its later children probed from their first instruction. */
+void attach_cover_children(struct process *process);
 /* Opens and closes links to suit what its runtime now says. */
 void attach_reconnect(struct process *process);
 /* Attaches to a program that the process is about to run. */

@@ -17,9 +17,20 @@ void binding_set_mapped(struct binding *binding, bool mapped)
     binding->mapped = mapped;
 }
 
+static bool can_share(const struct image *image, enum group group)
+{
+    return group != GROUP_SAMPLER && !image->plan.expensive[group];
+}
+
 static bool is_shared(const struct binding *binding, enum group group)
 {
-    return binding->file_wide && group != GROUP_SAMPLER && !binding->image->plan.expensive[group];
+    return binding->file_wide && can_share(binding->image, group);
+}
+
+static void hold_file_wide(struct binding *binding)
+{
+    binding->image->file_wide_users += !binding->holds_file_wide;
+    binding->holds_file_wide = true;
 }
 
 struct tap *binding_tap(const struct binding *binding, enum group group)
@@ -34,8 +45,9 @@ static void choose_kind(struct binding *binding)
 
     binding->connected = true;
     binding->file_wide = image->file_wide_users || image->mappers >= FILE_WIDE_FROM;
+    binding->claims_pid = !binding->file_wide;
     if (binding->file_wide)
-        image->file_wide_users++;
+        hold_file_wide(binding);
     else
         loaded_plan_set_own(&image->loaded, binding->pid, true);
 }
@@ -83,6 +95,18 @@ int binding_connect(struct binding *binding, const struct tap_host *host,
     return result;
 }
 
+void binding_cover_children(struct binding *binding, const struct tap_host *host)
+{
+    struct image *image = binding->image;
+
+    hold_file_wide(binding);
+    /* If one fails, the next child tries for itself and reports that. */
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        if (binding->own[group] && can_share(image, group) && !image->file_wide[group])
+            tap_open(host, &image->loaded, group, 0, &image->file_wide[group]);
+    }
+}
+
 void binding_verify(struct binding *binding, struct memory *memory)
 {
     const struct image *image = binding->image;
@@ -102,10 +126,17 @@ void binding_verify(struct binding *binding, struct memory *memory)
     }
 }
 
+void binding_release_pid(struct binding *binding)
+{
+    if (binding->claims_pid)
+        loaded_plan_set_own(&binding->image->loaded, binding->pid, false);
+    binding->claims_pid = false;
+}
+
 void binding_free(struct binding *binding)
 {
     struct image *image = binding->image;
-    bool last_sharer = binding->file_wide && !--image->file_wide_users;
+    bool last_sharer = binding->holds_file_wide && !--image->file_wide_users;
 
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         tap_close(binding->own[group]);
@@ -114,8 +145,7 @@ void binding_free(struct binding *binding)
             image->file_wide[group] = NULL;
         }
     }
-    if (binding->connected && !binding->file_wide)
-        loaded_plan_set_own(&image->loaded, binding->pid, false);
+    binding_release_pid(binding);
     image->expensive_users -= binding->has_expensive;
     binding_set_mapped(binding, false);
     image->users--;

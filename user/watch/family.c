@@ -153,6 +153,7 @@ static void on_fork(struct family *family, const struct notice *notice)
 
     if (!child)
         return;
+    child->born = notice->time;
     child->borrows_memory = notice->borrows_memory;
     process_forked(child, find(family, notice->source.id));
 }
@@ -175,6 +176,17 @@ static void on_exec(struct family *family, const struct notice *notice)
     process_execed(process, before, !notice->new_leader);
     if (!notice->life)
         family_add_descendants(family, process);
+}
+
+static void on_exit_of(struct family *family, const struct notice *notice)
+{
+    struct process *process = find(family, notice->source.id);
+    struct process *parent = process ? find(family, process->forked_from) : NULL;
+
+    /* It was a worker, since it ran no other program, and another may take its place at once. */
+    if (parent && parent->state == PROCESS_RUNNING)
+        attach_cover_children(parent);
+    end(family, process, &notice->source.account, notice->time);
 }
 
 static void on_spent(struct family *family, const struct notice *notice)
@@ -200,7 +212,7 @@ static void take_notices(struct family *family)
         else if (notice->type == NOTICE_EXEC)
             on_exec(family, notice);
         else if (notice->type == NOTICE_EXIT)
-            end(family, find(family, notice->source.id), &notice->source.account, notice->time);
+            on_exit_of(family, notice);
         else
             on_spent(family, notice);
     }

@@ -81,7 +81,8 @@ void meter_inherit(struct meter *meter, const struct meter *parent, struct memor
     memcpy(meter->instance.state, parent->instance.state, parent->image->runtime->state_size);
     meter->has_history = true;
     restore(meter, MOMENT_BIRTH);
-    sample(meter, SAMPLE_BASELINE);
+    if (!sample(meter, SAMPLE_BASELINE) && parent->readable)
+        sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, 1);
 }
 
 bool meter_sample(struct meter *meter)
@@ -212,18 +213,31 @@ static void find_sources(struct meter *meter, const binding_list *bindings)
         meter->source[METRIC_PROBE_COST] = "jitstat";
 }
 
-static void mark_estimates(struct meter *meter, const struct binding *binding)
+void meter_mark_estimates(struct meter *meter, const struct binding *binding, enum group group)
+{
+    for (int metric = 0; metric < catalogue_size(); metric++) {
+        if (binding->image->plan.feeds[group][metric] && !meter->sink.remarks.skips[group])
+            ledger_mark_estimated(&meter->sink, metric);
+    }
+}
+
+static void mark_throttled(struct meter *meter, const struct binding *binding)
 {
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         const struct tap *tap = binding_tap(binding, group);
 
-        if (!tap || meter->sink.remarks.skips[group] || !tap_has_rested(tap, meter->reported))
-            continue;
-        for (int metric = 0; metric < METRIC_BUILTIN_COUNT; metric++) {
-            if (binding->image->plan.feeds[group][metric])
-                ledger_mark_estimated(&meter->sink, metric);
-        }
+        if (tap && tap_has_rested(tap, meter->reported))
+            meter_mark_estimates(meter, binding, group);
     }
+}
+
+bool meter_has_counted(const struct meter *meter, int metric)
+{
+    values_each_of(series, &meter->sink.delta, metric) {
+        if (series->cell.sum)
+            return true;
+    }
+    return false;
 }
 
 void meter_review(struct meter *meter, const binding_list *bindings)
@@ -239,7 +253,7 @@ void meter_review(struct meter *meter, const binding_list *bindings)
     }
     ledger_withhold(&meter->sink, meter->source);
     vector_each(binding, bindings)
-        mark_estimates(meter, binding);
+        mark_throttled(meter, binding);
 }
 
 void meter_announce(struct meter *meter)

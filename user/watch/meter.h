@@ -45,6 +45,10 @@ void meter_preview(struct meter *meter, const struct tally *tally);
 
 /* Works out which metrics are available, and which are estimates in this interval. */
 void meter_review(struct meter *meter, const binding_list *bindings);
+/* Marks what a group of probes gives in this interval. */
+void meter_mark_estimates(struct meter *meter, const struct binding *binding, enum group group);
+/* Whether a counter has moved in this interval. */
+bool meter_has_counted(const struct meter *meter, int metric);
 void meter_announce(struct meter *meter);
 /* Adds the interval up to `now` to `total`, and describes it. */
 struct process_report meter_report(const struct meter *meter, struct values *total, uint64_t now);

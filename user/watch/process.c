@@ -55,6 +55,12 @@ static void unbind_all(struct process *process)
     vector_free(&process->bindings);
 }
 
+static void release_pid(struct process *process)
+{
+    vector_each(binding, &process->bindings)
+        binding_release_pid(binding);
+}
+
 void process_free(struct process *process)
 {
     unbind_all(process);
@@ -71,6 +77,7 @@ void process_forked(struct process *process, const struct process *parent)
         wake_after(process, YOUTH_DELAY_MIN);
         return;
     }
+    process->forked_from = parent->life;
     attach_inherit(process, parent);
     wake_after(process, ANNOUNCE_AFTER);
 }
@@ -81,6 +88,8 @@ void process_execed(struct process *process, struct process *before, bool keeps_
     if (before && keeps_links) {
         process->bindings = before->bindings;
         before->bindings = (binding_list){0};
+    } else if (before) {
+        release_pid(before);
     }
     process->has_history = false;
     attach_update(process);
@@ -174,6 +183,8 @@ void process_end(struct process *process, const struct account *account, uint64_
     settle(process);
     vector_each(binding, &process->bindings)
         binding_set_mapped(binding, false);
+    if (!process->replaced)
+        release_pid(process);
 }
 
 void process_finish(struct process *process)

@@ -15,6 +15,7 @@ struct process {
     struct scene *scene;
     uint32_t life;
     pid_t pid;
+    uint32_t forked_from; /* the life of its parent, if it began as a copy of that under watch */
     enum process_state state;
     binding_list bindings;
     struct meter *meter; /* NULL while it has nothing to measure, like a shell */

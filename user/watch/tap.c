@@ -123,6 +123,7 @@ int tap_open(const struct tap_host *host, const struct loaded_plan *plan, enum g
     opened->host = host;
     opened->timer = must(evtimer_new(host->loop, on_timer, opened));
     status = link_attach(&opened->link);
+    opened->opened = clock_now();
     if (status < 0)
         tap_close(opened);
     else

@@ -34,6 +34,7 @@ struct tap {
     struct link link; /* first, so that a link leads to its tap */
     const struct tap_host *host;
     enum tap_state state;
+    uint64_t opened;
     uint64_t last_rest; /* when the latest one ended */
 
     struct event *timer;
