@@ -15,24 +15,28 @@ HASH(BPF_MAP_TYPE_HASH, struct chunk_key, struct chunk, CHUNKS_MAX) chunks SEC("
 static const struct chunk empty_chunk;
 
 struct snapshot {
-    const struct recipe *recipe;
-    struct chunk_key key; /* of the next chunk */
+    __u32 recipe_of;
     __u32 retries;
+    struct chunk_key key; /* of the next chunk */
 };
 
-/* A step of bpf_loop(), which the verifier walks once and not RECIPE_MAX times. */
-static long copy_chunk(__u64 step __attribute__((unused)), struct snapshot *snapshot)
+/* Returns whether the snapshot is over. It is not static, so that the verifier walks it once. */
+__noinline int copy_chunk(struct snapshot *snapshot)
 {
+    if (!snapshot)
+        return true;
+
     struct chunk_key key = snapshot->key;
+    const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &(__u32){snapshot->recipe_of});
     __u64 index = key.index;
     __u8 byte;
 
     barrier_var(index);
-    if (index >= RECIPE_MAX || index >= snapshot->recipe->count)
-        return 1;
+    if (!recipe || index >= RECIPE_MAX || index >= recipe->count)
+        return true;
     bpf_map_update_elem(&chunks, &key, &empty_chunk, BPF_NOEXIST);
 
-    const void *source = (void *)snapshot->recipe->address[index];
+    const void *source = (void *)recipe->address[index];
     struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
     /* Memory that has gone by now must not replace a copy that was made in time. */
     bool copied = chunk && bpf_probe_read_user(&byte, 1, source) == 0;
@@ -43,10 +47,17 @@ static long copy_chunk(__u64 step __attribute__((unused)), struct snapshot *snap
     }
     if (!copied && snapshot->retries) {
         snapshot->retries--;
-        return 0;
+        return false;
     }
     snapshot->key.index++;
     return !chunk;
+}
+
+static long copy_step(__u64 step __attribute__((unused)), struct snapshot *snapshot)
+{
+    if (copy_chunk(snapshot))
+        return 1;
+    return 0;
 }
 
 __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
@@ -54,8 +65,8 @@ __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
     const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &recipe_of);
 
     if (recipe && (life == recipe_of || !bpf_map_update_elem(&recipes, &life, recipe, BPF_ANY)))
-        bpf_loop(RECIPE_MAX + RETRIES, copy_chunk,
-                 &(struct snapshot){recipe, {life, moment, 0}, RETRIES}, 0);
+        bpf_loop(RECIPE_MAX + RETRIES, copy_step,
+                 &(struct snapshot){recipe_of, RETRIES, {life, moment, 0}}, 0);
     return 0;
 }
 

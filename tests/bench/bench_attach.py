@@ -12,6 +12,7 @@ from peers import Bpftrace, span
 from runtimes import conda
 
 ROUNDS = 9
+SETTLE = 0.5  # seconds in which the kernel frees what the last tool left
 
 
 def mapped(pid, pattern):
@@ -23,11 +24,10 @@ def usdt_spans(file, provider, *names):
                    for i, (begin, end) in enumerate(names))
 
 
-def function_counts(file, *patterns):
-    """Counts calls only, which is less than jitstat does: timing them would take return probes."""
+def functions(file, *patterns):
     symbols = subprocess.check_output(["nm", "--defined-only", file], text=True).split()
-    names = [next(name for name in symbols if re.fullmatch(pattern, name)) for pattern in patterns]
-    return "".join(f"uprobe:{file}:{name} {{ @c{i} = count(); }} " for i, name in enumerate(names))
+    return [f"{file}:{next(name for name in symbols if re.fullmatch(pattern, name))}"
+            for pattern in patterns]
 
 
 def ruby_job(pid):
@@ -41,13 +41,15 @@ def jvm_job(pid):
 
 
 def python_job(pid):
-    return function_counts(mapped(pid, "bin/python"), r"gc_collect_main[.\w]*")
+    collect, = functions(mapped(pid, "bin/python"), r"gc_collect_main[.\w]*")
+    return span(f"uprobe:{collect}", f"uretprobe:{collect}", "gc")
 
 
 def node_job(pid):
-    return function_counts(mapped(pid, "libnode"), r"_ZN2v88internal8GCTracer\d+StartCycle\w*",
-                           r"_ZN2v88internal8GCTracer9StopCycle\w*",
-                           r"_ZN2v88internal11Deoptimizer3New\w*")
+    start, stop, deopt = functions(
+        mapped(pid, "libnode"), r"_ZN2v88internal8GCTracer\d+StartCycle\w*",
+        r"_ZN2v88internal8GCTracer9StopCycle\w*", r"_ZN2v88internal11Deoptimizer3New\w*")
+    return span(f"uprobe:{start}", f"uprobe:{stop}", "gc") + f"uprobe:{deopt} {{ @ = count(); }}"
 
 
 def targets():
@@ -59,6 +61,7 @@ def targets():
 
 
 def cycle(start):
+    time.sleep(SETTLE)
     began = time.monotonic()
     with start() as tool:
         live = time.monotonic() - began

@@ -30,6 +30,10 @@ class Bpftrace(Child):
 
 
 def span(begin, end, name):
-    """A program that keeps a histogram of the time between two probes."""
-    return (f"{begin} {{ @{name}_start[tid] = nsecs; }} {end} /@{name}_start[tid]/ "
-            f"{{ @{name} = hist(nsecs - @{name}_start[tid]); delete(@{name}_start[tid]); }} ")
+    """A program that keeps what a jitstat timer does, and prints and clears it each second."""
+    maps = {f"@{name}_{kind}": kind for kind in ["hist", "stats", "max"]}
+    keep = "".join(f"{map_} = {kind}($time); " for map_, kind in maps.items())
+    report = "".join(f"print({map_}); clear({map_}); " for map_ in maps)
+    return (f"{begin} {{ @{name}[tid] = nsecs; }} "
+            f"{end} /@{name}[tid]/ {{ $time = nsecs - @{name}[tid]; {keep}delete(@{name}[tid]); }} "
+            f"interval:s:1 {{ {report}}} ")

@@ -10,7 +10,9 @@
 #include <probes.skel.h>
 
 struct engine {
-    struct probes_bpf *bpf;
+    struct probes_bpf *bpf;         /* the maps, and the program that probes run */
+    struct probes_bpf *tracepoints; /* the same maps, and the other programs */
+    struct board *board;
     struct survey *survey;
     struct engine_facts facts;
     struct closer *closer;
@@ -27,4 +29,6 @@ struct engine {
 
 #define engine_map(engine, name) bpf_map__fd((engine)->bpf->maps.name)
 
+int engine_load(struct engine *engine, const struct engine_options *options, struct error *error);
+void engine_unload(struct engine *engine);
 int rings_open(struct engine *engine);

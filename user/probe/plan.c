@@ -8,8 +8,21 @@ void plan_init(struct plan *plan, struct binary *binary)
     usdt_read(binary, &plan->usdt);
 }
 
+static void forget_functions(struct plan *plan)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(plan->decoded); i++)
+        function_free(&plan->decoded[i]);
+}
+
+void plan_rest(struct plan *plan)
+{
+    forget_functions(plan);
+    binary_rest(plan->binary);
+}
+
 void plan_free(struct plan *plan)
 {
+    forget_functions(plan);
     vector_free(&plan->sites);
     vector_free(&plan->usdt);
 }
@@ -37,14 +50,23 @@ bool plan_probe_in(struct plan *plan, const struct function *function, uint64_t 
     return insn && add_site(plan, slide(plan->binary, function, insn, &moved), 0, &moved);
 }
 
+const struct function *plan_function(struct plan *plan, uint64_t address)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(plan->decoded); i++) {
+        if (function_insn(&plan->decoded[i], address))
+            return &plan->decoded[i];
+    }
+
+    struct function *oldest = &plan->decoded[plan->decoded_count++ % ARRAY_SIZE(plan->decoded)];
+
+    function_free(oldest);
+    function_decode(plan->binary, address, oldest);
+    return oldest;
+}
+
 bool plan_probe(struct plan *plan, uint64_t address, const struct site *site)
 {
-    struct function function;
-    bool added = function_decode(plan->binary, address, &function) &&
-                 plan_probe_in(plan, &function, address, site);
-
-    function_free(&function);
-    return added;
+    return plan_probe_in(plan, plan_function(plan, address), address, site);
 }
 
 /* Puts the place where this site keeps an argument in front of the loads made from it. */
@@ -75,20 +97,14 @@ static bool resolve_argument(const struct usdt_site *usdt, struct operand *opera
 /* A note's word is not enough: a nop must start there when its function is decoded. */
 static bool add_usdt_site(struct plan *plan, const struct usdt_site *usdt, struct site site)
 {
-    struct function function;
-
     for (int i = 0; i < SITE_OPERANDS; i++) {
         if (!resolve_argument(usdt, site_operand(&site, i)))
             return false;
     }
-    if (!function_decode(plan->binary, usdt->address, &function))
-        return false;
 
-    const struct insn *insn = function_insn(&function, usdt->address);
-    bool added = insn && insn->kind == INSN_NOP && add_site(plan, insn, usdt->semaphore, &site);
+    const struct insn *insn = function_insn(plan_function(plan, usdt->address), usdt->address);
 
-    function_free(&function);
-    return added;
+    return insn && insn->kind == INSN_NOP && add_site(plan, insn, usdt->semaphore, &site);
 }
 
 bool plan_probe_usdt(struct plan *plan, const char *provider, const char *name,

@@ -32,6 +32,9 @@ struct plan {
     char version[32];
     VECTOR(struct planned_site) sites;
     usdt_list usdt; /* all that the binary has */
+    /* The functions that were probed last, since most get several sites. */
+    struct function decoded[8];
+    unsigned decoded_count;
 
     /* Static text, one of the two for each metric that applies: its source, or why it has none. */
     const char *source[METRIC_MAX];
@@ -47,6 +50,8 @@ struct plan {
     bool has_sampler;
 };
 
+/* The function around an address, valid until the next call; empty if it cannot be decoded. */
+const struct function *plan_function(struct plan *plan, uint64_t address);
 /*
  * Probes the instruction at `address`, or a cheaper one that runs exactly when it does and sees
  * the same operands. False, with nothing added, unless decoding proves that one starts there.
@@ -68,4 +73,6 @@ void plan_memory_gives(struct plan *plan, int metric, const char *source);
 void plan_lacks(struct plan *plan, int metric, const char *reason);
 
 void plan_init(struct plan *plan, struct binary *binary);
+/* Gives back the memory that planning took. */
+void plan_rest(struct plan *plan);
 void plan_free(struct plan *plan);

@@ -198,7 +198,7 @@ int image_plan(struct images *images, struct image *image, struct memory *memory
         plan_snapshot(&image->plan, last_calls[i], MOMENT_DEATH, GROUP_SAMPLER);
     requests_plan(images->options, &image->plan);
     status = status ?: loaded_plan_init(&image->loaded, images->engine, &image->plan);
-    binary_rest(image->binary);
+    plan_rest(&image->plan);
     image->planned = !status;
     if (status < 0)
         discard_plan(image);

@@ -71,7 +71,7 @@ static bool plan_node(struct plan *plan, void *layout, struct memory *memory)
     v8_open(&v8, plan->binary);
     read_version(plan, &v8, layout);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        binary_rest(plan->binary);
+        plan_rest(plan);
         parts[i](plan, &v8, layout);
     }
     v8_close(&v8);

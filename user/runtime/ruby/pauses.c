@@ -99,20 +99,20 @@ static uint64_t cheap_end(const struct binary *binary, const struct function *fu
 static void find_edges(const struct study *study, struct edges *edges)
 {
     const struct binary *binary = study->plan->binary;
-    struct function function = {0};
+    const struct function *function = NULL;
     address_list clears = {0};
     bool pauses = false;
 
     code_find_field_writes(binary, INSN_AND, study->layout->heap.flags, ~DURING_GC, &clears);
     vector_each(clear, &clears) {
-        if (!range_has(function.range, *clear)) {
+        if (!function || !range_has(function->range, *clear)) {
             size_t before = edges->begins.count;
 
-            function_free(&function);
-            if (function_decode(binary, *clear, &function) && fires_exit_event(&function)) {
-                for (size_t i = 1; i < function.insns.count; i++) {
-                    if (guards_setting(&function, &function.insns.items[i]))
-                        *vector_push(&edges->begins) = function.insns.items[i].address;
+            function = plan_function(study->plan, *clear);
+            if (fires_exit_event(function)) {
+                for (size_t i = 1; i < function->insns.count; i++) {
+                    if (guards_setting(function, &function->insns.items[i]))
+                        *vector_push(&edges->begins) = function->insns.items[i].address;
                 }
             }
             pauses = edges->begins.count > before;
@@ -120,9 +120,8 @@ static void find_edges(const struct study *study, struct edges *edges)
         if (pauses && leads_to_unlock(study, *clear))
             edges->ends_at_unlock = true;
         else if (pauses)
-            *vector_push(&edges->ends) = cheap_end(binary, &function, *clear);
+            *vector_push(&edges->ends) = cheap_end(binary, function, *clear);
     }
-    function_free(&function);
     vector_free(&clears);
 }
 

@@ -3,6 +3,7 @@
  * the operand's value, as x86 encodes it, picks out candidates, and only their functions are
  * decoded.
  */
+#include <stddef.h>
 #include <string.h>
 
 #include "target/code.h"
@@ -144,16 +145,35 @@ void code_find_field_writes(const struct binary *binary, enum insn_kind kind, in
 }
 
 /* A displacement counts from the instruction's end, which an immediate may put further on. */
+static bool may_reach(const uint8_t *at, uint32_t distance)
+{
+    uint32_t displacement;
+
+    memcpy(&displacement, at, sizeof(displacement));
+    return distance - displacement <= IMMEDIATE_MAX;
+}
+
+/* A displacement's third byte changes only every 64 kB, so memchr() can look for it. */
 static const uint8_t *next_reference(const struct search *search, const uint8_t *at,
                                      const uint8_t *end, uint64_t address)
 {
-    for (uint32_t distance = search->value - (address + sizeof(int32_t)); at < end;
-         at++, distance--) {
-        uint32_t displacement;
+    const uint8_t *first = at;
+    uint32_t origin = search->value - (address + sizeof(int32_t));
 
-        memcpy(&displacement, at, sizeof(displacement));
-        if (distance - displacement <= IMMEDIATE_MAX)
+    while (at < end) {
+        uint32_t distance = origin - (uint32_t)(at - first);
+        ptrdiff_t run = (uint16_t)distance - IMMEDIATE_MAX;
+
+        if (run > 0) {
+            run = run < end - at ? run : end - at;
+
+            const uint8_t *third = memchr(at + 2, (uint8_t)(distance >> 16), run);
+
+            at = third ? third - 2 : at + run;
+        }
+        if (at < end && may_reach(at, origin - (uint32_t)(at - first)))
             return at;
+        at++;
     }
     return NULL;
 }
