@@ -23,6 +23,14 @@ def run(*args, **kwargs):
                           timeout=TIMEOUT, **kwargs)
 
 
+def check(*args, **kwargs):
+    """Returns the output of a command that must succeed."""
+    result = subprocess.run([str(arg) for arg in args], capture_output=True, text=True,
+                            timeout=600, **kwargs)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
 def eventually(condition, timeout=TIMEOUT):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout

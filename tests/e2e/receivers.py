@@ -10,45 +10,24 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
 import urllib.parse
 import urllib.request
 
-from harness import TIMEOUT, Child, eventually
-from runtimes import cached, conda
+from harness import TIMEOUT, Child, check, eventually
+from runtimes import cached, conda, unpack_debian_13
 
 CLONE_NEWNET = 0x40000000
 LIBC = ctypes.CDLL(None, use_errno=True)
-
-
-def check(*args, **kwargs):
-    result = subprocess.run([str(arg) for arg in args], capture_output=True, text=True,
-                            timeout=600, **kwargs)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @functools.cache
 def debian():
     """Servers unpacked from Debian 13, since Debian 12 has none that takes OTLP."""
     def make(root):
-        (root / "lists/partial").mkdir(parents=True)
-        mirror = check("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
-                       "Release: bookworm").split()[0]
-        (root / "sources.list").write_text(
-            f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} trixie main")
-        apt = ["apt-get", f"-oDir::Etc::SourceList={root}/sources.list",
-               "-oDir::Etc::SourceParts=-", f"-oDir::State::Lists={root}/lists",
-               f"-oDir::Cache={root}"]
-        check(*apt, "update")
-        check(*apt, "download", "prometheus", "promtool", "victoria-metrics", "opentelemetry-proto",
-              cwd=root)
-        for package in root.glob("*.deb"):
-            check("dpkg-deb", "-x", package, root)
-            package.unlink()
+        unpack_debian_13(root, "prometheus", "promtool", "victoria-metrics", "opentelemetry-proto")
         check("protoc", f"-I{root}/usr/include", f"--python_out={root}",
               *root.glob("usr/include/**/*.proto"))
 

@@ -5,15 +5,28 @@ import subprocess
 import pytest
 
 from harness import WORKLOADS, Jitstat, Workload
-from runtimes import cached, conda
+from runtimes import cached, conda, unpack_debian_13
 
 DRIVER = WORKLOADS / "ruby/driver.rb"
 
 
+def unpack_debian_13s(root):
+    """Its Ruby 3.3 is stripped, and runs on its own C library."""
+    unpack_debian_13(root, "ruby3.3", "libruby3.3", "ruby3.3-dev", "libc6", "libcrypt1")
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    (root / "ruby").write_text(
+        f"#!/bin/sh\nexport RUBYLIB={root}/usr/lib/ruby/3.3.0:{libraries}/ruby/3.3.0\n"
+        f"exec {libraries}/ld-linux-x86-64.so.2 --library-path {libraries} "
+        f'{root}/usr/bin/ruby3.3 "$@"\n')
+    (root / "ruby").chmod(0o755)
+
+
 def executable(build):
-    """"debian", a version on conda-forge such as "3.4", or a copy of one such as "3.4-stripped"."""
+    """"debian", "debian-13", a version on conda-forge such as "3.4", or "3.4-stripped"."""
     if build == "debian":
         return "/usr/bin/ruby"
+    if build == "debian-13":
+        return cached("ruby-debian-13", unpack_debian_13s) / "ruby"
     version, _, stripped = build.partition("-")
     prefix = conda(f"ruby={version}")
     if not stripped:

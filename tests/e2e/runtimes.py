@@ -1,4 +1,4 @@
-"""Runtimes and servers from conda-forge, fetched once into the user's cache."""
+"""Runtimes and servers from conda-forge and Debian 13, fetched once into the user's cache."""
 import fcntl
 import os
 import shutil
@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
+from harness import check
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "jitstat"
 
@@ -33,3 +35,19 @@ def conda(*specs):
                        stdout=subprocess.DEVNULL)
 
     return cached("+".join(specs).replace("=", "-").replace("*", ""), make)
+
+
+def unpack_debian_13(root, *packages):
+    """Unpacks just these packages into a directory, from the mirror that apt uses."""
+    (root / "lists/partial").mkdir(parents=True)
+    mirror = check("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
+                   "Release: bookworm").split()[0]
+    (root / "sources.list").write_text(
+        f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} trixie main")
+    apt = ["apt-get", f"-oDir::Etc::SourceList={root}/sources.list", "-oDir::Etc::SourceParts=-",
+           f"-oDir::State::Lists={root}/lists", f"-oDir::Cache={root}"]
+    check(*apt, "update")
+    check(*apt, "download", *packages, cwd=root)
+    for package in root.glob("*.deb"):
+        check("dpkg-deb", "-x", package, root)
+        package.unlink()

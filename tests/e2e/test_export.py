@@ -11,8 +11,8 @@ import pytest
 
 from exporting import COLLECTIONS, DELTA, PAGE, Ruby, memory, page_sum, ruby_command, ticks
 from exporting import network, shop  # noqa: F401
-from harness import RELEASE, ROOT, WORKLOADS, Child, Jitstat, Workload, eventually
-from receivers import Otlp, Prometheus, StatsD, VictoriaMetrics, check, debian, get, metrics, total
+from harness import RELEASE, ROOT, WORKLOADS, Child, Jitstat, Workload, check, eventually
+from receivers import Otlp, Prometheus, StatsD, VictoriaMetrics, debian, get, metrics, total
 
 WATCHED = "jitstat_watch_time_seconds_total"
 BPFTRACE_MEMORY = 89e6
@@ -135,7 +135,8 @@ def test_a_thousand_short_lived_workers(ruby):
     def scrape(port):
         page = get(f"http://127.0.0.1:{port}/metrics")
         counts[port].append(page_sum(page, COLLECTIONS))
-        return counts[port][-1] == own and page
+        assert page_sum(page, "jitstat_probe_lost_total") == 0, jitstats[port].stderr
+        return counts[port][-1] >= own and page
 
     with (Otlp() as otlp,
           Jitstat("-i", "200ms", "--listen", ":9464", ruby.pid, program=RELEASE) as summed,
@@ -152,7 +153,7 @@ def test_a_thousand_short_lived_workers(ruby):
 
     assert own == 1000 == total(otlp.accepted)
     for port in jitstats:
-        assert counts[port] == sorted(counts[port])
+        assert counts[port] == sorted(counts[port]) and counts[port][-1] == own
         # A cause, or the mark of an estimate, may still turn up late.
         assert series[port][-1] < series[port][1] + 20
         assert sizes[port][-1] < sizes[port][1] + 4e6

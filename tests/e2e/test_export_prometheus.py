@@ -9,8 +9,8 @@ import pytest
 
 from exporting import COLLECTIONS, PAGE, Ruby, memory, page_sum, ticks
 from exporting import network, shop  # noqa: F401
-from harness import RELEASE, SANITIZED, TIMEOUT, Child, Jitstat, eventually, run
-from receivers import check, get
+from harness import RELEASE, SANITIZED, TIMEOUT, Child, Jitstat, check, eventually, run
+from receivers import get
 
 
 def connect():

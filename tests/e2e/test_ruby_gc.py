@@ -5,7 +5,7 @@ from pytest import approx
 from harness import Jitstat, Workload
 from rubies import Ruby, executable, gained, matrix, pause_counter, watch
 
-BUILDS = ["debian", "3.3", "3.4", "4.0", "3.4-stripped",
+BUILDS = ["debian", "3.3", "3.4", "4.0", "3.4-stripped", "debian-13",
           *matrix("3.2", "3.3.3", "3.4.5", "4.0.2", "3.3-stripped", "4.0-stripped")]
 # Allocations are counted in batches, and the driver makes a few after it has read GC.stat.
 OBJECTS_SLACK = 6000
