@@ -2,9 +2,9 @@
 FUZZ_SECONDS ?= 30
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SUPPORT := $(filter-out tests/fuzz/fuzz_% tests/fuzz/seed.c,$(wildcard tests/fuzz/*.c))
-# The support comes first, so that its memory and its sink are the ones that get linked.
-FUZZED := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SUPPORT) \
-	$(filter-out user/main.c user/cli/% user/output/%,$(SOURCES)))
+# The support has a memory and a sink of its own.
+UNFUZZED := user/main.c user/cli/% user/output/% user/runtime/sink.c user/target/memory.c
+FUZZED := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SUPPORT) $(filter-out $(UNFUZZED),$(SOURCES)))
 FUZZ_WRAP := binary_bytes binary_tail binary_string binary_find_symbols
 
 .PHONY: fuzz
