@@ -65,10 +65,20 @@ static void flow_open(struct flow *flow, const struct function *function)
     }
 }
 
-/* Compiled code is called through a register, its address having just been tested. */
-static bool calls_compiled_code(const struct insn *insn)
+/* Compiled code is called through a register, and takes two arguments. */
+static bool calls_through_register(const struct insn *insn)
 {
     return insn->kind == INSN_CALL && insn->dst.type == ARGUMENT_REGISTER;
+}
+
+/* A method's or block's handler takes a third: a description of the call, on the stack. */
+static bool calls_handler(const struct insn *first, const struct insn *call)
+{
+    for (const struct insn *insn = call; insn-- > first && insn->kind < INSN_CALL;) {
+        if (insn->writes >> register_argument(2) & 1)
+            return insn->kind == INSN_ADDRESS && insn->src.reg == register_stack;
+    }
+    return false;
 }
 
 struct origins {
@@ -88,8 +98,8 @@ static void find_origins(const struct flow *flow, int index, struct origins *ori
         if (origins->visited[i] == index)
             return;
     }
-    if (calls_compiled_code(&insns[index])) {
-        origins->compiled = true;
+    if (calls_through_register(&insns[index])) {
+        *(calls_handler(insns, &insns[index]) ? &origins->other : &origins->compiled) = true;
         return;
     }
     if (origins->count == AFTER_CALL_MAX ||
