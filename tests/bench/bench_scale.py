@@ -36,8 +36,7 @@ def watch(master, *options):
 def peer(master):
     """It times two functions for every process of the file, and reads no counter."""
     library = (Path(executable(BUILD)).parents[1] / "lib/libruby.so").resolve()
-    program = span(f"uprobe:{library}:gc_start", f"uprobe:{library}:gc_sweep", "s")
-    program = program.replace("@s = ", "@s[pid] = ") + "interval:s:1 { print(@s); clear(@s); }"
+    program = span(f"uprobe:{library}:gc_start", f"uprobe:{library}:gc_sweep", "s", "[pid]")
     with Bpftrace(None, program) as bpftrace:
         return steady(bpftrace.pid)
 

@@ -29,10 +29,10 @@ class Bpftrace(Child):
         return self.rest()
 
 
-def span(begin, end, name):
+def span(begin, end, name, key=""):
     """A program that keeps what a jitstat timer does, and prints and clears it each second."""
     maps = {f"@{name}_{kind}": kind for kind in ["hist", "stats", "max"]}
-    keep = "".join(f"{map_} = {kind}($time); " for map_, kind in maps.items())
+    keep = "".join(f"{map_}{key} = {kind}($time); " for map_, kind in maps.items())
     report = "".join(f"print({map_}); clear({map_}); " for map_ in maps)
     return (f"{begin} {{ @{name}[tid] = nsecs; }} "
             f"{end} /@{name}[tid]/ {{ $time = nsecs - @{name}[tid]; {keep}delete(@{name}[tid]); }} "
