@@ -24,7 +24,7 @@ def guest(*command, root=""):
     """Returns the output of a command that must print what tests/kernel/scrape-ruby does."""
     call(ROOT / "tests/install-packages", "kernel")
     output = call("env", f"GUEST_ROOT={root}", ROOT / "tests/kernel/boot", *command)
-    assert re.search(r'^jitstat_gc_collections_total\{.*"ruby".*\} 25$', output, re.M), output
+    assert "25 more collections" in output, output
     return output
 
 
