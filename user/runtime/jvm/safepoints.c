@@ -199,7 +199,8 @@ static const char *collection_within(const struct jvm_state *state, const struct
 {
     uint64_t changed = tally->label[LABEL_COUNTS_BEFORE] ^ tally->label[LABEL_COUNTS_AFTER];
 
-    if (!changed || (state->collector && state->collector->concurrent))
+    /* CMS's own thread raises the count of full ones alone, and during any safepoint. */
+    if (!(uint32_t)changed || (state->collector && state->collector->concurrent))
         return NULL;
     return changed >> 32 ? "full" : "young";
 }
