@@ -41,9 +41,15 @@ RING(4096) slow_events SEC(".maps");
 static const struct span empty_span;
 static const struct tally_value empty_tally;
 
-/* After this many nanoseconds without a hit the caches are cold, and one costs more. */
-#define COLD_AFTER 20000
-#define COLD_COST(warm) ((warm)*5 / 2)
+/*
+ * A trap costs more as the caches grow cold: as much again for each COLD_STEP nanoseconds since the
+ * last, up to COLD_MAX. The program's own time is measured, up to what could be a preemption, and
+ * the target then spends half as long again on fetching back what it has evicted.
+ */
+#define COLD_STEP 500000
+#define COLD_MAX 2000000
+#define RUN_TIME_MAX 10000
+#define WITH_EVICTIONS(time) ((time)*3 / 2)
 
 #define REGISTERS (sizeof(bpf_user_pt_regs_t) / sizeof(__u64))
 
@@ -56,7 +62,9 @@ struct hit {
     __u32 life;
     __u32 pid;
     __u32 image;
-    __u32 gate;
+    __u16 gate;
+    __u8 group;
+    __u8 stepped;
 };
 
 enum outcome {
@@ -287,30 +295,41 @@ static __always_inline int run_site(const struct site *site, struct hit *hit)
     return begin_span(site, hit, &key, &tally);
 }
 
-/* Books the cost of a trap, and tells the loader of each further quantum. */
-static __always_inline void charge(struct life *life, const struct loaded_site *loaded,
-                                   struct hit *hit)
+/* The clock is spared where the user has asked for probes that may fire without pause. */
+static __always_inline bool is_budgeted(const struct hit *hit)
 {
-    __u64 cost = (loaded->site.stepped ? board.costs.stepped : board.costs.emulated) +
-                 loaded->loads * board.costs.load;
-    __u64 group = loaded->site.group;
+    return hit->group < GROUPS_OF_RUNTIMES;
+}
+
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+    return value < limit ? value : limit;
+}
+
+/* Books the cost of a trap, and tells the loader of each further quantum. */
+static __always_inline void charge(struct life *life, const struct hit *hit)
+{
+    __u64 cost = hit->stepped ? board.costs.stepped : board.costs.emulated;
+    __u64 group = hit->group;
 
     __sync_fetch_and_add(&life->account.hits, 1);
+    barrier_var(group);
     if (!hit->open_since || group >= GROUPS_MAX) {
         __sync_fetch_and_add(&life->account.wasted, cost);
         return;
     }
+    if (is_budgeted(hit)) {
+        __u64 last = life->last_hit; /* another thread's may be later */
+        __u64 idle = hit->now > last ? hit->now - last : 0;
 
-    /* The clock is spared where the user has asked for probes that may fire without pause. */
-    if (group < GROUPS_OF_RUNTIMES) {
-        if (time_of(hit) - life->last_hit > COLD_AFTER)
-            cost = COLD_COST(cost);
         life->last_hit = hit->now;
+        cost += board.costs.emulated * at_most(idle, COLD_MAX) / COLD_STEP +
+                WITH_EVICTIONS(at_most(bpf_ktime_get_ns() - hit->now, RUN_TIME_MAX));
     }
 
     __u64 before = __sync_fetch_and_add(&life->account.cost[group], cost);
 
-    if (group >= GROUPS_OF_RUNTIMES || !settings.quantum ||
+    if (!is_budgeted(hit) || !settings.quantum ||
         before % settings.quantum + cost < settings.quantum)
         return;
 
@@ -323,7 +342,7 @@ static __always_inline void charge(struct life *life, const struct loaded_site *
 }
 
 /* Returns whether another site follows on the same instruction. */
-__noinline int run_loaded(__u32 index, bool is_first, struct life *life, struct hit *hit)
+__noinline int run_loaded(__u32 index, struct life *life, struct hit *hit)
 {
     if (!life || !hit)
         return false;
@@ -333,8 +352,10 @@ __noinline int run_loaded(__u32 index, bool is_first, struct life *life, struct 
 
     if (!loaded)
         return false;
-    if (is_first)
-        charge(life, loaded, hit);
+    hit->group = loaded->site.group;
+    hit->stepped = loaded->site.stepped;
+    if (is_budgeted(hit))
+        time_of(hit);
     if (loaded->site.action == SITE_SNAPSHOT)
         snapshot_take(hit->life, hit->life, loaded->site.hook);
     else if (hit->open_since && run_site(&loaded->site, hit))
@@ -364,13 +385,15 @@ int on_hit(const volatile __u64 *registers)
         .pid = life->pid,
         .image = cookie.image,
         .gate = cookie.gate,
+        .group = GROUPS_MAX,
     };
 
 #pragma unroll
     for (__u64 i = 0; i < REGISTERS; i++)
         hit.registers[i] = registers[i];
-    for (__u32 i = 0; i < CHAIN_MAX && run_loaded(cookie.site + i, i == 0, life, &hit); i++)
+    for (__u32 i = 0; i < CHAIN_MAX && run_loaded(cookie.site + i, life, &hit); i++)
         ;
+    charge(life, &hit);
     return 0;
 }
 

@@ -38,7 +38,6 @@ struct image_key {
 
 struct loaded_site {
     struct site site;
-    __u32 loads;   /* of all its operands */
     __u32 chained; /* the next site is on the same instruction */
 };
 
@@ -153,11 +152,10 @@ struct turnstile {
     __u64 left[2];
 } __attribute__((aligned(64)));
 
-/* What a hit costs on this machine, in nanoseconds. */
+/* What a hit that counts costs on this machine with warm caches, in nanoseconds. */
 struct costs {
     __u64 emulated;
     __u64 stepped;
-    __u64 load; /* on top, for each read of the target's memory */
 };
 
 /* Memory that the programs and the loader both map. */

@@ -6,14 +6,12 @@ from rubies import Ruby
 BUILD = "3.4"
 WARM_UP = "exit_between(100, 10); churn 500_000; rdoc 30"
 SLOWDOWNS = {
-    "short-lived garbage": '30_000_000.times { "x" * 30 }',
+    "short-lived garbage": '100_000_000.times { "x" * 30 }',
     "RDoc": "15.times { rdoc 30 }",
     "exits amid other work": "exit_between(800_000, 10_000)",
-    "nothing but exits": "exit_between(30_000_000, 1)",
+    "nothing but exits": "exit_between(80_000_000, 1)",
 }
-# A twin has half of a CPU, so this is to it what the default is to a process with a whole one.
-HALF_BUDGET = ("--budget", 0.5)
-LOOP_LENGTHS = [100_000, 10_000, 1000, 1]
+LOOP_LENGTHS = [500_000, 100_000, 30_000, 10_000, 1000]
 ESTIMATE_SECONDS = 10
 
 
@@ -25,10 +23,8 @@ def slowdown_of_yjit_stats(command):
 
 
 def slowdown_row(name, command):
-    percent, total = measure.slowdown(lambda: Ruby(BUILD, "--yjit"), command, *HALF_BUDGET,
-                                      warm_up=WARM_UP)
-    return (name, total["gc.pause"]["count"], total["jit.exits"]["value"], f"{percent:.1f}%",
-            f"{slowdown_of_yjit_stats(command):.1f}%")
+    return (name, *measure.slowdown(lambda: Ruby(BUILD, "--yjit"), command, WARM_UP),
+            f"{slowdown_of_yjit_stats(command):+.0f}%")
 
 
 def estimate_row(length):
@@ -42,8 +38,7 @@ def estimate_row(length):
 
 
 def main():
-    measure.table([f"Ruby {BUILD} with YJIT", "Pauses", "Exits", "Slowdown under jitstat",
-                   "Slowdown under --yjit-stats"],
+    measure.table([f"Ruby {BUILD} with YJIT", *measure.SLOWDOWN, "`--yjit-stats`"],
                   (slowdown_row(*case) for case in SLOWDOWNS.items()))
     print()
     measure.table(["Exits a second", f"Exits in {ESTIMATE_SECONDS} s", "Estimate", "Error"],

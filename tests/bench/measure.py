@@ -5,11 +5,13 @@ import os
 import sys
 import time
 from pathlib import Path
+from statistics import geometric_mean, median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import RELEASE, Jitstat  # noqa: E402
 
 CPUS = sorted(os.sched_getaffinity(0))
+SLOWDOWN = ["Slowdown", "Range", "`probe.cost`", "Hits per CPU second", "Throttled"]
 
 
 def cpu_seconds(pid):
@@ -41,17 +43,37 @@ def race(twins, command):
     return [cpu_seconds(twin.pid) - start for twin, start in zip(twins, before)]
 
 
-def slowdown(start, command, *options, warm_up=None):
-    """The twin method: of two Workloads from start(), one is watched while both obey `command`.
+def watched_race(twins, command):
+    """Watches the first twin. Returns the ratio of their CPU times, its own, and its metrics."""
+    # A twin has half of a CPU, so this is to it what the default is to a process with a whole one.
+    with Jitstat("--budget", 0.5, twins[0].pid, program=RELEASE) as jitstat:
+        watched, alone = race(twins, command)
+        return watched / alone, watched, jitstat.stop()
 
-    Returns the percentage by which that one used more CPU time, and jitstat's total metrics.
+
+def slowdown(start, command, warm_up=None, rounds=3):
+    """The twin method, as the cells under SLOWDOWN. Each round has two Workloads from start().
+
+    Twins differ by their luck in memory and in compilation. Warm ones are each watched in turn,
+    which cancels that.
     """
-    with start() as watched, start() as alone:
-        if warm_up:
-            race([watched, alone], warm_up)
-        with Jitstat(*options, watched.pid, program=RELEASE) as jitstat:
-            with_probes, without = race([watched, alone], command)
-            return 100 * (with_probes / without - 1), jitstat.stop()
+    ratios, runs = [], []
+    for _ in range(rounds):
+        with start() as one, start() as other:
+            if warm_up:
+                race([one, other], warm_up)
+            turns = [watched_race(twins, command)
+                     for twins in ([one, other], [other, one])[:2 if warm_up else 1]]
+        ratios.append(100 * (geometric_mean(ratio for ratio, _, _ in turns) - 1))
+        runs += turns
+
+    def per_second(metric):
+        return median(total[metric]["value"] / seconds for _, seconds, total in runs)
+
+    throttled = any(metric.get("estimated") for *_, total in runs for metric in total.values())
+    return (f"{median(ratios):+.1f}%", f"{min(ratios):+.1f} to {max(ratios):+.1f}",
+            f"{100 * per_second('probe.cost'):.2f}%", f"{per_second('probe.hits'):,.0f}",
+            "yes" if throttled else "no")
 
 
 def table(heading, rows):

@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "probe/link.h"
 
-/* The median of several short rounds, since any one may be interrupted. */
-#define ROUNDS 5
-#define ROUND_TIME (50 * MICROSECOND)
+/* The best of several short rounds: noise only adds, and too high a cost inflates estimates. */
+#define ROUNDS 10
+#define ROUND_TIME (25 * MICROSECOND)
 
 static int first_bias(struct dl_phdr_info *object, size_t size, void *bias)
 {
@@ -20,17 +20,9 @@ static int first_bias(struct dl_phdr_info *object, size_t size, void *bias)
     return 1;
 }
 
-static int by_size(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 static uint64_t time_calls(void (*specimen)(void))
 {
-    uint64_t costs[ROUNDS];
+    uint64_t best = UINT64_MAX;
 
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t start = clock_now();
@@ -42,10 +34,9 @@ static uint64_t time_calls(void (*specimen)(void))
                 specimen();
             elapsed = clock_now() - start;
         }
-        costs[round] = elapsed / calls;
+        best = elapsed / calls < best ? elapsed / calls : best;
     }
-    qsort(costs, ROUNDS, sizeof(*costs), by_size);
-    return costs[ROUNDS / 2];
+    return best;
 }
 
 static int measure(struct engine *engine, const struct loaded_plan *loaded)
@@ -58,13 +49,9 @@ static int measure(struct engine *engine, const struct loaded_plan *loaded)
         return status;
     status = link_attach(&link) ?: engine_watch(engine, getpid(), &life);
     if (!status) {
-        uint64_t plain = time_calls(code_specimens[SPECIMEN_EMULATED]);
-        uint64_t loading = time_calls(code_specimens[SPECIMEN_EMULATED_TOO]);
-
         engine_board(engine)->costs = (struct costs){
-            .emulated = plain,
+            .emulated = time_calls(code_specimens[SPECIMEN_EMULATED]),
             .stepped = time_calls(code_specimens[SPECIMEN_STEPPED]),
-            .load = loading > plain ? (loading - plain) / SITE_LABELS : 0,
         };
     }
     engine_unwatch(engine, getpid());
@@ -90,11 +77,8 @@ int calibrate(struct engine *engine, struct error *error)
 
     dl_iterate_phdr(first_bias, &bias);
     plan_init(plan, self);
-    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_EMULATED] - bias, &site);
-    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_STEPPED] - bias, &site);
-    for (int i = 0; i < SITE_LABELS; i++)
-        site.label[i] = operand_load(operand_register(register_stack), 0, sizeof(void *));
-    plan_probe(plan, (uintptr_t)code_specimens[SPECIMEN_EMULATED_TOO] - bias, &site);
+    for (int i = 0; i < SPECIMEN_COUNT; i++)
+        plan_probe(plan, (uintptr_t)code_specimens[i] - bias, &site);
 
     int status = loaded_plan_init(&loaded, engine, plan);
 

@@ -47,6 +47,7 @@ uint64_t engine_inode(const struct engine *engine, const struct binary *binary);
 int engine_watch(struct engine *engine, pid_t pid, uint32_t *life);
 void engine_unwatch(struct engine *engine, pid_t pid);
 bool engine_find(const struct engine *engine, pid_t pid, struct life *life);
+uint64_t account_cost(const struct account *account);
 void engine_list(const struct engine *engine, life_list *lives);
 
 /* Says what to copy when the life forks or ends. */

@@ -28,7 +28,6 @@ static struct loaded_site prepare(const struct planned_site *planned)
     for (int i = 0; i < SITE_OPERANDS; i++) {
         struct operand *operand = site_operand(&loaded.site, i);
 
-        loaded.loads += operand->loads;
         if (operand->base == OPERAND_GLOBAL) {
             operand->base = OPERAND_REGISTER;
             operand->reg = register_pc;

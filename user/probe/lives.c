@@ -24,6 +24,15 @@ bool engine_find(const struct engine *engine, pid_t pid, struct life *life)
     return bpf_map_lookup_elem(engine_map(engine, lives), &pid, life) == 0;
 }
 
+uint64_t account_cost(const struct account *account)
+{
+    uint64_t cost = account->wasted;
+
+    for (int group = 0; group < GROUP_COUNT; group++)
+        cost += account->cost[group];
+    return cost;
+}
+
 void engine_list(const struct engine *engine, life_list *lives)
 {
     auto_free pid_t *pids = must(calloc(LIVES_MAX, sizeof(*pids)));

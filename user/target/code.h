@@ -23,7 +23,6 @@ extern const char code_architecture[];
 /* Empty functions to time probes on, by how the kernel runs their first instruction. */
 enum {
     SPECIMEN_EMULATED,
-    SPECIMEN_EMULATED_TOO,
     SPECIMEN_STEPPED,
     SPECIMEN_COUNT,
 };

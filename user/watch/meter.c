@@ -110,21 +110,13 @@ void meter_sample_last(struct meter *meter)
     meter->image = NULL;
 }
 
-static uint64_t cost_of(const struct account *account)
-{
-    uint64_t cost = account->wasted;
-
-    for (int group = 0; group < GROUP_COUNT; group++)
-        cost += account->cost[group];
-    return cost;
-}
-
 void meter_book(struct meter *meter, const struct account *account)
 {
     uint64_t lost = account->lost - meter->account.lost;
 
     sink_count(&meter->sink, METRIC_PROBE_HITS, NULL, account->hits - meter->account.hits);
-    sink_count(&meter->sink, METRIC_PROBE_COST, NULL, cost_of(account) - cost_of(&meter->account));
+    sink_count(&meter->sink, METRIC_PROBE_COST, NULL,
+               account_cost(account) - account_cost(&meter->account));
     sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, lost);
     meter->account = *account;
     if (lost && !meter->scene->said_lost)

@@ -1,6 +1,7 @@
 #include "watch/tap.h"
 
 #include <event2/event.h>
+#include <math.h>
 
 #include "base/clock.h"
 
@@ -8,9 +9,12 @@
 #define QUANTUM (50 * MILLISECOND)
 #define WINDOW (2 * QUANTUM)
 #define BURST (2 * SECOND)
+#define DEBT_MAX (BURST + 2 * WINDOW)
 
-/* What a throttled tap aims at. The rest is left for other taps, and for costs not counted. */
-#define SHARE 0.6
+/* Shares of the budget. A throttled tap takes what the others leave of the whole, within limits. */
+#define SHARE_OF_ALL 0.75
+#define SHARE_MAX 0.6
+#define SHARE_MIN 0.1
 /* The most of a window that is put down to the probes themselves. */
 #define COST_SHARE_MAX 0.95
 #define RETRY (10 * MILLISECOND)
@@ -44,7 +48,7 @@ static void begin_window(struct tap *tap)
     tap->state = TAP_WINDOW;
     tap->since = clock_now();
     take_cost(tap);
-    wake_after(tap, (uint64_t)(WINDOW / SHARE));
+    wake_after(tap, (uint64_t)(WINDOW / SHARE_MAX));
 }
 
 /* The process ran slower while it was probed, so the rate is that of the time left to it. */
@@ -60,12 +64,38 @@ static void release(struct tap *tap, uint64_t open, uint64_t cost)
     tap->owed = 0;
 }
 
+static uint64_t cost_of_others(const struct tap *tap)
+{
+    return account_cost(&tap->driver.account) - tap->driver.account.cost[tap->link.group];
+}
+
+static void set_driver(struct tap *tap, const struct life *driver)
+{
+    bool is_new = tap->driver.id != driver->id;
+
+    tap->driver = *driver;
+    if (is_new)
+        tap->others = (struct spending){cost_of_others(tap), clock_now(), SHARE_OF_ALL - SHARE_MAX};
+}
+
+/* The others may be throttled too and spend in bursts, so their share is averaged. */
+static double take_share(struct tap *tap)
+{
+    struct spending before = tap->others;
+    struct spending now = {cost_of_others(tap), clock_now(), 0};
+
+    now.share = (before.share * BURST + (double)(now.cost - before.cost) / tap->host->budget) /
+                (double)(BURST + now.time - before.time);
+    tap->others = now;
+    return fmax(SHARE_MIN, fmin(SHARE_MAX, SHARE_OF_ALL - now.share));
+}
+
 static void end_window(struct tap *tap)
 {
     uint64_t cost = take_cost(tap);
     uint64_t open = clock_now() - tap->since;
     /* Varied, so that windows do not fall into step with the process's own rhythm. */
-    double cycle = (double)cost / (tap->host->budget * SHARE) * (0.8 + 0.4 * drand48());
+    double cycle = (double)cost / (tap->host->budget * take_share(tap)) * (0.8 + 0.4 * drand48());
     uint64_t rest = cycle > (double)open ? (uint64_t)cycle - open : 0;
 
     if (rest) {
@@ -159,13 +189,12 @@ void tap_on_spent(struct tap *tap, const struct notice *notice, struct credit *c
 
     bool overdrawn = credit->used > BURST;
 
-    if (overdrawn)
-        credit->used = BURST - 2 * WINDOW;
+    credit->used = fmin(credit->used, DEBT_MAX);
     if (tap->state == TAP_REST || notice->time < tap->since)
         return;
     if (tap->state == TAP_FREE && overdrawn) {
         tap->host->drain(tap->host->context);
-        tap->driver = notice->source;
+        set_driver(tap, &notice->source);
         begin_window(tap);
     } else if (tap->state == TAP_WINDOW && notice->source.id == tap->driver.id) {
         double cost =
@@ -175,7 +204,7 @@ void tap_on_spent(struct tap *tap, const struct notice *notice, struct credit *c
             end_window(tap);
     } else if (tap->state == TAP_WINDOW && overdrawn) {
         /* Another process behind a file-wide link is the hotter one. */
-        tap->driver = notice->source;
+        set_driver(tap, &notice->source);
         tap->driver.account.cost[group] -= (uint64_t)(tap->host->budget * WINDOW);
         end_window(tap);
     }

@@ -30,6 +30,13 @@ enum tap_state {
     TAP_REST,
 };
 
+/* What some probes had cost by a time, and their recent share of the budget. */
+struct spending {
+    uint64_t cost;
+    uint64_t time;
+    double share;
+};
+
 struct tap {
     struct link link; /* first, so that a link leads to its tap */
     const struct tap_host *host;
@@ -38,10 +45,11 @@ struct tap {
     uint64_t last_rest; /* when the latest one ended */
 
     struct event *timer;
-    struct life driver; /* the process whose cost sets the pace, as the window began */
-    uint64_t since;     /* of this window or rest */
-    uint64_t advance;   /* how much of this rest the window before has stood for */
-    uint64_t owed;      /* how much of the rest before this window it must stand for */
+    struct life driver;     /* the process whose cost sets the pace, as the window began */
+    uint64_t since;         /* of this window or rest */
+    uint64_t advance;       /* how much of this rest the window before has stood for */
+    uint64_t owed;          /* how much of the rest before this window it must stand for */
+    struct spending others; /* the driver's other probes */
     tally_list held;
 };
 

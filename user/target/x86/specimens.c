@@ -1,14 +1,12 @@
 #include "target/code.h"
 
 void specimen_emulated(void);
-void specimen_emulated_too(void);
 void specimen_stepped(void);
 
 /* The kernel emulates a nop and steps a ret. The unwind entries let the decoder find them. */
 __asm__(".pushsection .text\n"
         "specimen_emulated: .cfi_startproc; nop; ret; .cfi_endproc\n"
-        "specimen_emulated_too: .cfi_startproc; nop; ret; .cfi_endproc\n"
         "specimen_stepped: .cfi_startproc; ret; .cfi_endproc\n"
         ".popsection");
 
-void (*const code_specimens[])(void) = {specimen_emulated, specimen_emulated_too, specimen_stepped};
+void (*const code_specimens[])(void) = {specimen_emulated, specimen_stepped};
