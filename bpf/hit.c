@@ -44,12 +44,12 @@ static const struct tally_value empty_tally;
 /*
  * A trap costs more as the caches grow cold: as much again for each COLD_STEP nanoseconds since the
  * last, up to COLD_MAX. The program's own time is measured, up to what could be a preemption, and
- * the target then spends half as long again on fetching back what it has evicted.
+ * the target then spends longer than that on fetching back what it has evicted.
  */
 #define COLD_STEP 500000
 #define COLD_MAX 2000000
 #define RUN_TIME_MAX 10000
-#define WITH_EVICTIONS(time) ((time)*3 / 2)
+#define WITH_EVICTIONS(time) ((time)*5 / 2)
 
 #define REGISTERS (sizeof(bpf_user_pt_regs_t) / sizeof(__u64))
 

@@ -248,7 +248,7 @@ static void memory_is_copied_at_birth_and_death(UNUSED void **state)
 
 static void each_quantum_of_cost_is_noticed(UNUSED void **state)
 {
-    struct trial *trial = start((struct engine_options){.quantum = 20000});
+    struct trial *trial = start((struct engine_options){.quantum = 30000});
     notice_list notices = {0};
     struct error error;
 
@@ -267,8 +267,8 @@ static void each_quantum_of_cost_is_noticed(UNUSED void **state)
     uint64_t cost = trial_account(trial).cost[GROUP_GC];
 
     /* The first hit is a cold one, and each adds the time that the program took. */
-    assert_in_range(cost, 100 * 300 + 1500, 101 * (1500 + 15000));
-    assert_int_equal(notices.count, cost / 20000);
+    assert_in_range(cost, 100 * 300 + 1500, 101 * (1500 + 25000));
+    assert_int_equal(notices.count, cost / 30000);
     vector_free(&notices);
     trial_free(trial);
 }
