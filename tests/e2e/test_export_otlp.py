@@ -47,6 +47,12 @@ def test_the_defaults(tmp_path, ruby, host):
     assert points[-1].max == pytest.approx(shown["gc.pause"]["max"])
 
 
+def test_a_user_without_a_password(ruby):
+    with Otlp() as receiver, Jitstat("--otlp", "http://key@127.0.0.1:4318", ruby.pid) as jitstat:
+        jitstat.stop()
+    assert {post.headers["Authorization"] for post in receiver.posts} == {"Basic a2V5Og=="}
+
+
 def test_the_variables(ruby):
     variables = {
         **DELTA,

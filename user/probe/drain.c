@@ -64,20 +64,23 @@ static int by_time(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* After a failure the rest stays in the map, and comes with a later drain. */
+/*
+ * A batch that fails may have deleted some entries, and its count may be unset, so the keys that it
+ * wrote are what tell. The rest stay in the map, and come with a later drain.
+ */
 static bool empty_map(int map, int cpus, tally_list *tallies)
 {
     auto_free struct tally_value *values = must(calloc((size_t)BATCH * cpus, sizeof(*values)));
-    struct tally_key keys[BATCH];
     uint32_t position = 0;
     int status = 0;
 
     while (!status) {
+        struct tally_key keys[BATCH] = {0};
         uint32_t count = BATCH;
 
         status =
             bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values, &count, NULL);
-        for (size_t i = 0; (!status || status == -ENOENT) && i < count; i++)
+        for (size_t i = 0; i < count && keys[i].life; i++)
             append(tallies, &keys[i], &values[i * cpus], cpus);
     }
     return status == -ENOENT;

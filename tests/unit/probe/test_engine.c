@@ -1,9 +1,13 @@
 /* Each test runs with both kinds of link. */
+#include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <bpf/bpf.h>
 
 #include "base/clock.h"
 #include "bucket.h"
@@ -17,6 +21,19 @@
 
 static bool perf_links;
 static volatile uint64_t global;
+static bool next_batch_fails;
+
+/* Stands before libbpf's, to fail as the kernel does when it cannot lock a bucket part way. */
+int bpf_map_lookup_and_delete_batch(int fd, void *in, void *out, void *keys, void *values,
+                                    __u32 *count, const struct bpf_map_batch_opts *options)
+{
+    __typeof__(bpf_map_lookup_and_delete_batch) *real = dlsym(RTLD_NEXT, __func__);
+    int status = real(fd, in, out, keys, values, count, options);
+
+    status = next_batch_fails ? -EBUSY : status;
+    next_batch_fails = false;
+    return status;
+}
 
 TARGET static void first(UNUSED uint64_t a, UNUSED uint64_t b)
 {
@@ -108,6 +125,24 @@ static void a_full_map_counts_what_it_loses(UNUSED void **state)
         assert_int_equal(trial_drain(trial), 64);
         assert_int_equal(trial_account(trial).lost, 36 * round);
     }
+    trial_free(trial);
+}
+
+static void a_batch_that_fails_part_way_loses_nothing(UNUSED void **state)
+{
+    struct trial *trial = start((struct engine_options){0});
+    uint64_t count = 0;
+
+    trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
+    trial_attach(trial);
+    next_batch_fails = true;
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < 300; i++)
+            first(i, 0);
+        count += trial_drain(trial);
+    }
+    assert_false(next_batch_fails);
+    assert_int_equal(count, 900);
     trial_free(trial);
 }
 
@@ -279,6 +314,7 @@ int main(void)
         cmocka_unit_test(draining_under_fire_loses_nothing),
         cmocka_unit_test(operands_are_read_from_registers_and_memory),
         cmocka_unit_test(a_full_map_counts_what_it_loses),
+        cmocka_unit_test(a_batch_that_fails_part_way_loses_nothing),
         cmocka_unit_test(keys_past_the_per_cpu_map_spill_over),
         cmocka_unit_test(durations_are_bucketed_and_slow_ones_sent),
         cmocka_unit_test(a_span_across_a_shut_gate_is_not_timed),

@@ -57,7 +57,9 @@ static int read_milliseconds(const char *variable, uint64_t *duration, struct er
 static void authorize(struct pairs *headers, const char *userinfo)
 {
     size_t size;
-    auto_free char *plain = must(evhttp_uridecode(userinfo, false, &size));
+    /* The colon is required even where there is no password. */
+    auto_free char *pair = alloc_format("%s%s", userinfo, strchr(userinfo, ':') ? "" : ":");
+    auto_free char *plain = must(evhttp_uridecode(pair, false, &size));
     auto_free char *encoded = must(calloc(size + 4, 2));
 
     b64_ntop((unsigned char *)plain, size, encoded, (size + 4) * 2);
