@@ -18,7 +18,7 @@ def start():
 def rows(directory):
     javac = jvm.javac_command(JDK, "java/util/regex", directory)
     yield "warm-up: a new JVM runs javac", *slowdown(start, javac, rounds=5)
-    yield "steady state: allocating flat out", *slowdown(start, "allocate 20000", "allocate 4000")
+    yield "steady state: allocating flat out", *slowdown(start, "allocate 100000", "allocate 4000")
 
 
 def main():

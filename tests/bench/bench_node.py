@@ -13,7 +13,7 @@ def rows(version):
     yield version, "TypeScript compiler, cold", *slowdown(start, f"typescript {typescript()}",
                                                           rounds=5)
     yield version, "JSON requests", *slowdown(start, "requests 50", "requests 10")
-    yield version, "nothing but short-lived garbage", *slowdown(start, "litter 400", "litter 10")
+    yield version, "nothing but short-lived garbage", *slowdown(start, "litter 1000", "litter 10")
 
 
 def main():

@@ -11,9 +11,12 @@
 #define BURST (2 * SECOND)
 #define DEBT_MAX (BURST + 2 * WINDOW)
 
-/* Shares of the budget. A throttled tap takes what the others leave of the whole, within limits. */
-#define SHARE_OF_ALL 0.75
-#define SHARE_MAX 0.6
+/*
+ * Shares of the budget. The whole leaves room for the cost of attaching and detaching, which is not
+ * booked. A throttled tap takes what the others leave of it, within limits.
+ */
+#define SHARE_OF_ALL 0.6
+#define SHARE_MAX 0.5
 #define SHARE_MIN 0.1
 /* The most of a window that is put down to the probes themselves. */
 #define COST_SHARE_MAX 0.95
