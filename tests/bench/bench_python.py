@@ -7,7 +7,7 @@ import pythons
 
 CASES = [
     ("slim-3.12", "0", "syntax_trees 50"),
-    ("slim-3.12", "0", "documents 400"),
+    ("slim-3.12", "0", "documents 1200"),
     ("slim-3.12", "0", "cycles 1000"),
     ("symbols-3.14t", "0", "documents 200"),
     ("symbols-3.15", "1", "syntax_trees 100"),

@@ -8,8 +8,8 @@ WARM_UP = "exit_between(100, 10); churn 500_000; rdoc 30"
 SLOWDOWNS = {
     "short-lived garbage": '50_000_000.times { "x" * 30 }',
     "RDoc": "15.times { rdoc 30 }",
-    "exits amid other work": "exit_between(500_000, 10_000)",
-    "nothing but exits": "exit_between(50_000_000, 1)",
+    "exits amid other work": "exit_between(1_500_000, 10_000)",
+    "nothing but exits": "exit_between(150_000_000, 1)",
 }
 LOOP_LENGTHS = [500_000, 100_000, 30_000, 10_000, 1000]
 ESTIMATE_SECONDS = 10

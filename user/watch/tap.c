@@ -12,12 +12,13 @@
 #define DEBT_MAX (BURST + 2 * WINDOW)
 
 /*
- * Shares of the budget. The whole leaves room for the cost of attaching and detaching, which is not
- * booked. A throttled tap takes what the others leave of it, within limits.
+ * Shares of the budget. A process can lose half as much again as its hits are booked at, and more
+ * while links come and go. A throttled tap takes what the others leave of the whole, within limits.
  */
-#define SHARE_OF_ALL 0.6
-#define SHARE_MAX 0.5
-#define SHARE_MIN 0.1
+#define SHARE_EARNED 0.6
+#define SHARE_OF_ALL 0.45
+#define SHARE_MAX 0.4
+#define SHARE_MIN 0.08
 /* The most of a window that is put down to the probes themselves. */
 #define COST_SHARE_MAX 0.95
 #define RETRY (10 * MILLISECOND)
@@ -184,7 +185,8 @@ void tap_take(struct tap *tap, struct keyed_tally *tally)
 
 void tap_on_spent(struct tap *tap, const struct notice *notice, struct credit *credit)
 {
-    double earned = notice->time > credit->time ? (double)(notice->time - credit->time) : 0;
+    double earned =
+        notice->time > credit->time ? SHARE_EARNED * (double)(notice->time - credit->time) : 0;
     enum group group = tap->link.group;
 
     credit->used = (credit->used > earned ? credit->used - earned : 0) + QUANTUM;
