@@ -1,5 +1,5 @@
 PREFIX ?= /usr/local
-CLANG ?= clang
+CLANG ?= clang-22
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 BUILD := build
@@ -8,7 +8,7 @@ VERSION := 0.1.0
 PACKAGES := libbpf libelf json-c libevent_core libcap
 WARNINGS := -Wall -Wextra -Werror
 INCLUDES := -Iinclude -Iuser -isystem $(BUILD)/generated
-COMPILE = -std=gnu11 -D_GNU_SOURCE -DJITSTAT_VERSION='"$(VERSION)"' $(WARNINGS) $(INCLUDES) \
+COMPILE = -std=gnu23 -D_GNU_SOURCE -DJITSTAT_VERSION='"$(VERSION)"' $(WARNINGS) $(INCLUDES) \
 	$(patsubst -I%,-isystem %,$(package_flags))
 package_flags = $(eval package_flags := $(shell pkg-config --cflags $(PACKAGES)))$(package_flags)
 HARDEN := -fstack-protector-strong -D_FORTIFY_SOURCE=2

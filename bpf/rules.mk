@@ -1,5 +1,5 @@
 # The BPF objects, and the skeletons that embed them.
-BPF_COMPILE := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -D__x86_64__ $(WARNINGS) \
+BPF_COMPILE := -target bpf -mcpu=v3 -std=gnu23 -O2 -g -D__TARGET_ARCH_x86 -D__x86_64__ $(WARNINGS) \
 	-Iinclude -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 GENERATED += $(BUILD)/generated/probes.skel.h $(BUILD)/generated/survey.skel.h
 

@@ -43,20 +43,20 @@ $(UNIT_TESTS): %: %.o $(BUILD)/sanitized/libunit.a
 
 $(BUILD)/workloads/%: tests/workloads/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fcf-protection $< -pthread -o $@
+	$(CC) -std=gnu23 -D_GNU_SOURCE $(WARNINGS) -O2 -fcf-protection $< -pthread -o $@
 
 $(BUILD)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
-	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_COMPILE),$(COMPILE))
+	clang-tidy-22 --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_COMPILE),$(COMPILE))
 	@mkdir -p $(@D) && touch $@
 
 lint: $(TIDIED) $(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c))
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format-22 --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 tests
 	shellcheck $$(grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests)
 	for file in $$(find tests -name '*.rb'); do ruby -wc $$file >/dev/null || exit 1; done
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format-22 -i $(C_FILES)
 
 .PHONY: test-matrix soak
 test-matrix:

@@ -69,7 +69,7 @@ struct insn_argument {
     uint8_t reg;  /* the register or the base; REGISTER_NONE for an absolute address */
     uint8_t index;
     uint8_t scale;
-    bool thread_local;
+    bool in_thread_storage;
 };
 
 struct insn {

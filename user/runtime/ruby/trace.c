@@ -92,7 +92,7 @@ struct trace trace_from(const struct image *image, uint64_t address)
 static struct operand address_of(const struct trace *trace, const struct insn_argument *argument)
 {
     if (argument->type != ARGUMENT_MEMORY || argument->index != REGISTER_NONE ||
-        argument->thread_local || argument->reg == REGISTER_OTHER)
+        argument->in_thread_storage || argument->reg == REGISTER_OTHER)
         return (struct operand){0};
     if (argument->reg == REGISTER_NONE)
         return operand_global(argument->value);

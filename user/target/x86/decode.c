@@ -63,7 +63,7 @@ static struct insn_argument argument_of(const ZydisDecodedOperand *operand, uint
         argument.reg = relative ? REGISTER_NONE : register_index(operand->mem.base);
         argument.index = register_index(operand->mem.index);
         argument.scale = operand->mem.scale;
-        argument.thread_local =
+        argument.in_thread_storage =
             operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
     }
     return argument;
