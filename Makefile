@@ -20,6 +20,10 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 SANITIZED := $(SOURCES:%.c=$(BUILD)/sanitized/%.o)
 GENERATED :=
 
+ifeq ($(shell $(CC) -dumpversion | awk -F. '$$1 >= 16'),)
+$(error jitstat needs GCC 16 or later, which $(CC) is not; see docs/install.md)
+endif
+
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all install clean

@@ -49,7 +49,7 @@ static const struct tally_value empty_tally;
 #define COLD_STEP 500000
 #define COLD_MAX 2000000
 #define RUN_TIME_MAX 10000
-#define WITH_EVICTIONS(time) ((time)*5 / 2)
+#define WITH_EVICTIONS(time) ((time) * 5 / 2)
 
 #define REGISTERS (sizeof(bpf_user_pt_regs_t) / sizeof(__u64))
 
@@ -141,7 +141,7 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 static __always_inline struct tally_value *find_tally(void *tallies, void *spill, __u64 *spilled,
                                                       const struct tally_key *key)
 {
-    struct tally_value *tally = *spilled ? bpf_map_lookup_elem(spill, key) : NULL;
+    struct tally_value *tally = *spilled ? bpf_map_lookup_elem(spill, key) : nullptr;
 
     if (tally || (tally = find_or_add(tallies, key, &empty_tally)))
         return tally;

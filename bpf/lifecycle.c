@@ -53,7 +53,7 @@ __noinline int copy_chunk(struct snapshot *snapshot)
     return !chunk;
 }
 
-static long copy_step(__u64 step __attribute__((unused)), struct snapshot *snapshot)
+static long copy_step([[maybe_unused]] __u64 step, struct snapshot *snapshot)
 {
     if (copy_chunk(snapshot))
         return 1;
@@ -87,7 +87,7 @@ int on_fork(struct bpf_raw_tracepoint_args *event)
 {
     __u64 parent = event->args[0];
     __u64 child = event->args[1];
-    struct life *life = settings.follow_forks ? current_life() : NULL;
+    struct life *life = settings.follow_forks ? current_life() : nullptr;
 
     if (!life || kernel_word(child, settings.kernel.task_leader) != child)
         return 0;
@@ -121,7 +121,7 @@ static __always_inline int snapshot_death(void)
 
 /* Since Linux 6.10: the last moment at which the old program's memory is there. */
 SEC("raw_tp/sched_prepare_exec")
-int before_exec(void *event __attribute__((unused)))
+int before_exec([[maybe_unused]] void *event)
 {
     return snapshot_death();
 }

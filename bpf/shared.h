@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/bpf.h>
-#include <stdbool.h>
 
 #include <bpf/bpf_helpers.h>
 
@@ -77,14 +76,14 @@ static __always_inline struct life *current_life(void)
     return life_of(bpf_get_current_pid_tgid());
 }
 
-/* A notice about a life, to be filled in and submitted; NULL if the ring is full. */
+/* A notice about a life, to be filled in and submitted; nullptr if the ring is full. */
 static __always_inline struct notice *notice_new(enum notice_type type, const struct life *source)
 {
     struct notice *notice = bpf_ringbuf_reserve(&notices, sizeof(*notice), 0);
 
     if (!notice) {
         __sync_fetch_and_add(&board.notices_lost, 1);
-        return NULL;
+        return nullptr;
     }
     __builtin_memset(notice, 0, sizeof(*notice));
     notice->type = type;

@@ -51,7 +51,7 @@ struct kernel_layout layout;
 __u64 inode;
 
 SEC("raw_tp")
-int find_layout(void *unused __attribute__((unused)))
+int find_layout([[maybe_unused]] void *unused)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -74,8 +74,8 @@ int find_layout(void *unused __attribute__((unused)))
     return 0;
 }
 
-static long note_inode(struct task_struct *task __attribute__((unused)),
-                       struct vm_area_struct *area, void *unused __attribute__((unused)))
+static long note_inode([[maybe_unused]] struct task_struct *task, struct vm_area_struct *area,
+                       [[maybe_unused]] void *unused)
 {
     inode = (__u64)BPF_CORE_READ(area, vm_file, f_inode);
     return 0;
@@ -86,7 +86,7 @@ SEC("raw_tp")
 int find_inode(struct bpf_raw_tracepoint_args *call)
 {
     inode = 0;
-    bpf_find_vma(bpf_get_current_task_btf(), call->args[0], note_inode, NULL, 0);
+    bpf_find_vma(bpf_get_current_task_btf(), call->args[0], note_inode, nullptr, 0);
     return 0;
 }
 

@@ -22,7 +22,7 @@ struct metric {
     const char *name;
     enum metric_kind kind;
     enum metric_unit unit;
-    const char *label; /* the name of its one label, or NULL */
+    const char *label; /* the name of its one label, or nullptr */
     const char *help;
 };
 

@@ -2,7 +2,6 @@
  * Copies a template from standard input, with each line such as @MAN_OPTIONS@ filled in from the
  * tables that the parser and --help use.
  */
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -125,7 +124,7 @@ static void bash_options(void)
     each_option(option)
         printf("--%s ", option->name);
     puts("'");
-    bash_list("take_value", NULL);
+    bash_list("take_value", nullptr);
     bash_list("take_file", "FILE");
     bash_list("take_directory", "PATH");
 }
@@ -160,7 +159,7 @@ int main(void)
         {"@MAN_TITLE@\n", man_title},     {"@MAN_USAGE@\n", man_usage},
         {"@MAN_OPTIONS@\n", man_options}, {"@MAN_EXAMPLES@\n", man_examples},
         {"@COMMANDS@\n", shell_commands}, {"@BASH_OPTIONS@\n", bash_options},
-        {"@ZSH_OPTIONS@\n", zsh_options}, {NULL, NULL},
+        {"@ZSH_OPTIONS@\n", zsh_options}, {nullptr, nullptr},
     };
 
     for (char line[1024]; fgets(line, sizeof(line), stdin);) {

@@ -20,9 +20,9 @@ int main(int argc, char **argv)
         .path = argv[1],
         .pid = atoi(argv[3]),
         .count = 1,
-        .offsets = &(uint64_t){strtoull(argv[2], NULL, 0)},
-        .semaphores = &(uint64_t){0},
-        .cookies = &(uint64_t){0},
+        .offsets = &(uint64_t){strtoull(argv[2], nullptr, 0)},
+        .semaphores = &(uint64_t){},
+        .cookies = &(uint64_t){},
     };
 
     if ((multi ? uprobe_attach_multi(&probe) : uprobe_attach_one(&probe, 0)) < 0)

@@ -56,7 +56,7 @@ def targets():
     yield "Ruby 3.1", ruby_job, ["/usr/bin/ruby", "-e", "puts; STDOUT.flush; sleep"]
     yield "JDK 17", jvm_job, ["java", WORKLOADS / "jvm/Service.java"]
     yield "CPython 3.13", python_job, [conda("python=3.13") / "bin/python", "-uc", "input('\\n')"]
-    yield "Node 22", node_job, [conda("nodejs=22") / "bin/node", "-e",
+    yield "Node 26", node_job, [conda("nodejs=26") / "bin/node", "-e",
                                 "console.log(); setInterval(() => {}, 1e6)"]
 
 

@@ -17,4 +17,4 @@ def rows(version):
 
 
 def main():
-    table(["Node", "Workload", *SLOWDOWN], (row for each in ("20", "24") for row in rows(each)))
+    table(["Node", "Workload", *SLOWDOWN], (row for each in ("20", "26") for row in rows(each)))

@@ -14,7 +14,7 @@ def node(version):
 
 
 def typescript():
-    return conda("nodejs=24", "typescript=5.9") / "lib/node_modules/typescript"
+    return conda("nodejs=26", "typescript=5.9") / "lib/node_modules/typescript"
 
 
 class Traced(Workload):

@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from harness import ROOT, Child, eventually
-from roots import call, clean_debian, debian_archive, package, shell
+from roots import call, clean_debian, debian_archive, make, package, shell
 from runtimes import conda
 
 pytestmark = pytest.mark.matrix
@@ -56,6 +56,7 @@ def test_the_unit_under_systemd(tmp_path):
 def test_the_image_with_the_settings_of_the_daemonset():
     image = ROOT / "build/image.tar"
     image.unlink(missing_ok=True)
+    make("static")
     with tempfile.TemporaryDirectory() as store:
         podman = [*PODMAN, f"--root={store}/root", f"--runroot={store}/run"]
         call(*podman, "import", debian_archive(), "localhost/debian")

@@ -153,7 +153,7 @@ def test_stripped_build_that_hides_v8(tmp_path):
 
 @pytest.mark.parametrize("compiler, linkage", [
     ("gcc", "-fno-pic -no-pie"), ("gcc", "-fPIC -shared"), ("gcc", "-fPIE -pie -fuse-ld=lld"),
-    ("clang", "-fno-pic -no-pie"), ("clang", "-fPIE -pie")])
+    ("clang-22", "-fno-pic -no-pie"), ("clang-22", "-fPIE -pie")])
 def test_derives_offsets_from_what_other_toolchains_make(compiler, linkage, tmp_path):
     program = tmp_path / "lookalike"
     build = [compiler, "-O2", "-fcf-protection", "-rdynamic", *linkage.split(), "-o", program]

@@ -5,6 +5,7 @@ import pytest
 
 from harness import ROOT
 from roots import assert_watches, call, clean_debian, inside, make, package, shell
+from runtimes import conda
 
 
 def test_the_static_program_in_an_empty_root(tmp_path):
@@ -31,6 +32,10 @@ def test_the_package_in_a_root(tmp_path):
 def test_a_fresh_clone_in_a_root(tmp_path):
     root = clean_debian(tmp_path)
     call("git", "clone", ROOT, root / "source")
+    shutil.copytree(conda("gcc_impl_linux-64=16"), root / "opt/gcc", symlinks=True)
+    compiler = root / "usr/local/bin/cc"
+    compiler.write_text('#!/bin/sh\nexec /opt/gcc/bin/x86_64-conda-linux-gnu-gcc --sysroot=/ "$@"\n')
+    compiler.chmod(0o755)
     shell(root, "cd /source; tests/install-packages build; make -j2; make install")
     assert_watches("/usr/local/bin/jitstat", inside(root))
     shell(root, "cd /source; tests/install-packages release; make deb static")

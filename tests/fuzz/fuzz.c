@@ -21,7 +21,7 @@ int fuzz_copy(const char *path)
     int fd = fuzz_file("", 0);
 
     assert(from >= 0);
-    while (sendfile(fd, from, NULL, 1 << 30) > 0)
+    while (sendfile(fd, from, nullptr, 1 << 30) > 0)
         continue;
     return fd;
 }
@@ -31,7 +31,7 @@ struct binary *fuzz_open(int fd)
     struct binary *binary;
     struct error error;
 
-    return binary_open(dup(fd), "fuzz", &binary, &error) < 0 ? NULL : binary;
+    return binary_open(dup(fd), "fuzz", &binary, &error) < 0 ? nullptr : binary;
 }
 
 void fuzz_touch(const char *text)

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int fuzz_file(const void *data, size_t size);
 /* A new file in memory with the contents of the one at `path`. */
 int fuzz_copy(const char *path);
-/* Opens a duplicate of `fd`. NULL if it is refused. */
+/* Opens a duplicate of `fd`. nullptr if it is refused. */
 struct binary *fuzz_open(int fd);
 /* Reads all of a string, so that the sanitizer sees where it lies. */
 void fuzz_touch(const char *text);

@@ -12,9 +12,8 @@ static struct binary *binary;
 static struct symbol blank;
 static uint64_t blank_offset;
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)argc, (void)argv;
     file = fuzz_copy(SEED_LIBRARY);
     binary = fuzz_open(file);
     binary_find_symbols(binary, (const char *[]){"blank"}, 1, &blank);
@@ -45,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .label = {operand_load(operand_argument(0), 8, 8), operand_register(register_stack)},
     };
     uint8_t code[CODE_SIZE];
-    address_list found = {0};
+    address_list found = {};
     struct function function;
     struct plan plan;
 

@@ -43,7 +43,7 @@ static void plan_notes(struct plan *plan)
         const struct usdt_site *usdt = &plan->usdt.items[i];
 
         if (!plan_probe_usdt(plan, usdt->provider, usdt->name, &site))
-            plan_probe_usdt(plan, usdt->provider, usdt->name, &(struct site){0});
+            plan_probe_usdt(plan, usdt->provider, usdt->name, &(struct site){});
     }
 }
 
@@ -51,7 +51,7 @@ static void study(struct binary *binary)
 {
     static const char *const names[] = {"main", "f*", "_start"};
     struct symbol found[ARRAY_SIZE(names)];
-    address_list addresses = {0};
+    address_list addresses = {};
     struct plan plan;
 
     plan_init(&plan, binary);
@@ -78,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     /* The rest of the mapping's last page is readable, so a read past the end would go unseen. */
-    const char *end = elf_rawfile(binary_elf(binary), NULL) + size;
+    const char *end = elf_rawfile(binary_elf(binary), nullptr) + size;
     size_t slack = -size % getpagesize();
 
     ASAN_POISON_MEMORY_REGION(end, slack);

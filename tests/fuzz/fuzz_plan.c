@@ -23,12 +23,11 @@ static bool plan_and_run(const struct lie *lies, size_t count)
     return planned;
 }
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)argc, (void)argv;
     liar = liar_open();
 
-    bool planned = plan_and_run(NULL, 0);
+    bool planned = plan_and_run(nullptr, 0);
 
     assert(planned);
     return 0;

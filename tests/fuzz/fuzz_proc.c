@@ -9,14 +9,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     auto_free char *stat = must(strndup((const char *)data, size));
     auto_free char *maps = must(strdup(stat));
-    struct subject subject = {0};
-    mapping_list mappings = {0};
+    struct subject subject = {};
+    mapping_list mappings = {};
 
     identity_parse_cgroup(stat, &subject);
     assert(!subject.container[strspn(subject.container, "0123456789abcdef")]);
     assert(!subject.pod[strspn(subject.pod, "0123456789abcdef-")]);
 
-    proc_parse_stat(stat, &(struct proc_stat){0});
+    proc_parse_stat(stat, &(struct proc_stat){});
 
     proc_parse_maps(maps, &mappings);
     vector_each(mapping, &mappings)

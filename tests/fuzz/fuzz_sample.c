@@ -6,9 +6,8 @@ static struct liar liar;
 static struct plan plan;
 static void *layout;
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)argc, (void)argv;
     liar = liar_open();
     layout = must(calloc(1, liar.runtime->layout_size));
     plan_init(&plan, liar.binary);
@@ -17,7 +16,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
     assert(planned);
     liar_forget();
-    liar_run(&liar, &plan, layout, NULL, 0);
+    liar_run(&liar, &plan, layout, nullptr, 0);
     return 0;
 }
 

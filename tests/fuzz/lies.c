@@ -62,9 +62,8 @@ uint64_t memory_bias(const struct memory *memory)
     return memory->bias;
 }
 
-bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
+bool memory_read(struct memory *, uint64_t address, void *buffer, size_t size)
 {
-    (void)memory;
     memset(buffer, 0, size); /* lets the sanitizer check the caller's size */
     if (!read_truth(address, buffer, size))
         return invent(address, buffer, size);
@@ -77,14 +76,12 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
     return true;
 }
 
-void memory_refresh(struct memory *memory)
+void memory_refresh(struct memory *)
 {
-    (void)memory;
 }
 
-bool memory_is_gone(const struct memory *memory)
+bool memory_is_gone(const struct memory *)
 {
-    (void)memory;
     return false;
 }
 
@@ -107,7 +104,7 @@ bool memory_string(struct memory *memory, uint64_t address, char *buffer, size_t
 }
 
 /* The linker sends calls from other files here: see FUZZ_WRAP. */
-#define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
+#define WRAP(name) typeof(name) __real_##name, __wrap_##name
 
 WRAP(binary_bytes);
 WRAP(binary_tail);
@@ -141,7 +138,7 @@ void __wrap_binary_find_symbols(const struct binary *binary, const char *const *
         struct symbol *symbol = &found[lie->read % count];
 
         if (lie->position % 4 == 0 || !symbol->name)
-            *symbol = (struct symbol){0};
+            *symbol = (struct symbol){};
         else if (lie->position % 4 == 1)
             symbol->address = found[lie->value % count].address ?: 1;
         else if (lie->position % 4 == 2)
@@ -239,10 +236,10 @@ struct liar liar_open(void)
     const char *pid = getenv("JITSTAT_FUZZ_PID");
     auto_free char *path = alloc_format("/proc/%s/maps", pid ?: "0");
     FILE *maps = fopen(path, "re");
-    const struct runtime *runtime = NULL;
+    const struct runtime *runtime = nullptr;
 
     assert(maps && "start this through run.py");
-    process.pid = (pid_t)strtol(pid, NULL, 10);
+    process.pid = (pid_t)strtol(pid, nullptr, 10);
     for (char line[4096], file[4096]; !runtime && fgets(line, sizeof(line), maps);) {
         uint64_t start, offset;
 
@@ -291,7 +288,7 @@ void liar_run(const struct liar *liar, const struct plan *plan, const void *layo
 {
     const struct runtime *runtime = liar->runtime;
     auto_free void *state = must(calloc(1, runtime->state_size ?: 1));
-    struct instance instance = {layout, state, liar->binary, liar->memory, NULL};
+    struct instance instance = {layout, state, liar->binary, liar->memory, nullptr};
 
     if (runtime->sample)
         runtime->sample(&instance);

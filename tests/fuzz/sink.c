@@ -56,7 +56,7 @@ void sink_ratio_total(struct sink *sink, int metric, const char *label, uint64_t
 
 void sink_mark_estimated(struct sink *sink, int metric)
 {
-    check(metric, NULL);
+    check(metric, nullptr);
 }
 
 void sink_gauge(struct sink *sink, int metric, const char *label, uint64_t level)

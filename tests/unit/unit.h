@@ -12,4 +12,3 @@
 #undef fail
 #undef fail_msg
 #define fail_msg(...) (print_error(__VA_ARGS__), _fail(__FILE__, __LINE__))
-#define UNUSED __attribute__((unused))

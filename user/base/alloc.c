@@ -35,7 +35,7 @@ char *alloc_format(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return must(length < 0 ? NULL : text);
+    return must(length < 0 ? nullptr : text);
 }
 
 void *vector_grow(void *items, size_t count, size_t *capacity, size_t size)

@@ -13,7 +13,7 @@
 void cleanup_free(void *pointer);
 void cleanup_close(const int *fd);
 
-/* Returns `pointer`, unless it is NULL because an allocation failed. */
+/* Returns `pointer`, unless it is nullptr because an allocation failed. */
 void *must(void *pointer) __attribute__((returns_nonnull));
 #define alloc_new(type) ((type *)must(calloc(1, sizeof(type))))
 char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -25,16 +25,16 @@ char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2))
         size_t count;                                         \
         size_t capacity;                                      \
     }
-#define vector_item_size(v) sizeof(__typeof__(*(v)->items))
+#define vector_item_size(v) sizeof(typeof(*(v)->items))
 /* Appends a zeroed item and returns its address. */
 #define vector_push(v)                                                                      \
     ((v)->items = vector_grow((v)->items, (v)->count, &(v)->capacity, vector_item_size(v)), \
      &(v)->items[(v)->count++])
 /* Fills the hole with the last item. */
 #define vector_remove(v, item) (*(item) = (v)->items[--(v)->count])
-#define vector_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
-#define vector_each(item, v)                                                                       \
-    for (__typeof__ (&*(v)->items)(item) = (v)->items; (item) && (item) < (v)->items + (v)->count; \
+#define vector_free(v) (free((v)->items), (v)->items = nullptr, (v)->count = (v)->capacity = 0)
+#define vector_each(item, v)                                                                   \
+    for (typeof (&*(v)->items)(item) = (v)->items; (item) && (item) < (v)->items + (v)->count; \
          (item)++)
 
 void *vector_grow(void *items, size_t count, size_t *capacity, size_t size)

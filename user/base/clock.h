@@ -11,7 +11,7 @@
 
 static inline uint64_t clock_read(clockid_t clock)
 {
-    struct timespec now = {0};
+    struct timespec now = {};
 
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;

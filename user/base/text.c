@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <locale.h>
-#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -17,11 +16,11 @@ static bool is_harmless(wchar_t c)
 static size_t harmless_length(const char *at)
 {
     static locale_t utf8;
-    mbstate_t state = {0};
+    mbstate_t state = {};
     wchar_t c;
 
     if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     if (!utf8)
         return 0;
 

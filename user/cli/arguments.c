@@ -20,19 +20,19 @@ bool argument_is_digits(const char *text)
     return *text && !text[strspn(text, DIGITS)];
 }
 
-/* Reads a plain decimal number, and returns what follows it or NULL. */
+/* Reads a plain decimal number, and returns what follows it or nullptr. */
 static const char *parse_decimal(const char *text, double *number)
 {
     char *end;
 
     *number = strtod(text, &end);
-    return end > text && end == text + strspn(text, DIGITS ".") ? end : NULL;
+    return end > text && end == text + strspn(text, DIGITS ".") ? end : nullptr;
 }
 
 static bool parse_whole(const char *text, uint64_t most, uint64_t *number)
 {
     errno = 0;
-    *number = strtoull(text, NULL, 10);
+    *number = strtoull(text, nullptr, 10);
     return argument_is_digits(text) && !errno && *number && *number <= most;
 }
 
@@ -122,7 +122,7 @@ static char *take_name(const char **text, const char *separators)
     char next = start[length];
 
     if (!length || length > NAME_MAX_LENGTH || !strchr(separators, next))
-        return NULL;
+        return nullptr;
     *text += length + !!next;
     return must(strndup(start, length));
 }

@@ -58,7 +58,7 @@ static const struct argp_option *option_with_key(int key)
         if (option->name && option->key == key)
             return option;
     }
-    return NULL;
+    return nullptr;
 }
 
 static int take_option(int key, const char *arg, struct argp_state *state)
@@ -128,7 +128,7 @@ static int needs_value(const struct argp_option *option, struct error *error)
 static int explain(const char *word, struct error *error)
 {
     int length = (int)strcspn(word, "=");
-    const struct argp_option *match = NULL;
+    const struct argp_option *match = nullptr;
     int matches = 0;
 
     if (word[1] != '-') {
@@ -238,7 +238,7 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
     if (own < argc)
         options->selection.command = &argv[own + 1];
 
-    int refused = argp_parse(&argp, own, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser);
+    int refused = argp_parse(&argp, own, argv, ARGP_SILENT | ARGP_IN_ORDER, nullptr, &parser);
 
     options->stall_threshold = stall_threshold(options);
     if (parser.about != COMMAND_WATCH) {

@@ -1,7 +1,6 @@
-/* The command line. Strings point into argv or the options' own memory; NULL means not given. */
+/* The command line. Strings point into argv or the options' own memory; nullptr means not given. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -33,7 +32,7 @@ struct usdt_request {
 
 struct selection {
     VECTOR(pid_t) pids; /* without repeats */
-    char **command;     /* what follows --, ending with NULL */
+    char **command;     /* what follows --, ending with nullptr */
     const char *name;   /* an extended regular expression */
     const char *cgroup;
     bool all;

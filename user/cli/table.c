@@ -2,26 +2,17 @@
 
 #include "cli/options.h"
 
-#define HEADING(text)             \
-    {                             \
-        NULL, 0, NULL, 0, text, 0 \
-    }
-#define OPTION(name, key, arg, doc) \
-    {                               \
-        name, key, arg, 0, doc, 0   \
-    }
-#define OPTIONAL(name, key, arg, doc)               \
-    {                                               \
-        name, key, arg, OPTION_ARG_OPTIONAL, doc, 0 \
-    }
+#define HEADING(text) {nullptr, 0, nullptr, 0, text, 0}
+#define OPTION(name, key, arg, doc) {name, key, arg, 0, doc, 0}
+#define OPTIONAL(name, key, arg, doc) {name, key, arg, OPTION_ARG_OPTIONAL, doc, 0}
 
 const struct argp_option option_table[] = {
     HEADING("What to watch:"),
     OPTION("name", OPTION_NAME, "PATTERN",
            "processes whose command line matches a regular expression"),
     OPTION("cgroup", OPTION_CGROUP, "PATH", "processes in a cgroup or below it"),
-    OPTION("all", OPTION_ALL, NULL, "every process that runs a known runtime"),
-    OPTION("no-children", OPTION_NO_CHILDREN, NULL, "do not follow descendants"),
+    OPTION("all", OPTION_ALL, nullptr, "every process that runs a known runtime"),
+    OPTION("no-children", OPTION_NO_CHILDREN, nullptr, "do not follow descendants"),
 
     HEADING("What to measure:"),
     OPTION("interval", 'i', "TIME", "time between reports, such as 0.5, 500ms or 2m (default 1s)"),
@@ -30,12 +21,12 @@ const struct argp_option option_table[] = {
            "also count the USDT probe P:NAME, or time the span P:BEGIN,P:END (repeatable)"),
     OPTION("budget", OPTION_BUDGET, "PERCENT",
            "share of one CPU that probes may take from each process, or off (default 1)"),
-    OPTION("cpu-share", OPTION_CPU_SHARE, NULL,
+    OPTION("cpu-share", OPTION_CPU_SHARE, nullptr,
            "sample the share of CPU in JIT code, interpreter, GC and native code (Ruby)"),
 
     HEADING("What to print:"),
-    OPTION("json", OPTION_JSON, NULL, "JSON lines in place of the table and summary"),
-    OPTION("quiet", 'q', NULL, "no table, summary or JSON"),
+    OPTION("json", OPTION_JSON, nullptr, "JSON lines in place of the table and summary"),
+    OPTION("quiet", 'q', nullptr, "no table, summary or JSON"),
     OPTION("output", 'o', "FILE", "write to FILE in place of standard output"),
     OPTION("slow", OPTION_SLOW, "TIME",
            "also print each pause, safepoint or compilation at least this long"),
@@ -47,14 +38,14 @@ const struct argp_option option_table[] = {
     OPTIONAL("otlp", OPTION_OTLP, "URL", "push OTLP over HTTP (default from OTEL_* variables)"),
     OPTION("statsd", OPTION_STATSD, "HOST:PORT", "send plain StatsD"),
     OPTIONAL("dogstatsd", OPTION_DOGSTATSD, "URL", "send DogStatsD (default from DD_* variables)"),
-    OPTION("datadog-names", OPTION_DATADOG_NAMES, NULL,
+    OPTION("datadog-names", OPTION_DATADOG_NAMES, nullptr,
            "with --dogstatsd, also send Ruby's gauges under dd-trace-rb's names"),
     OPTION("service", OPTION_SERVICE, "NAME", "export under this service name"),
-    OPTION("per-process", OPTION_PER_PROCESS, NULL, "export series for each PID"),
+    OPTION("per-process", OPTION_PER_PROCESS, nullptr, "export series for each PID"),
 
     HEADING("About jitstat:"),
-    OPTION("help", 'h', NULL, "print this help"),
-    OPTION("version", 'V', NULL, "print the version"),
+    OPTION("help", 'h', nullptr, "print this help"),
+    OPTION("version", 'V', nullptr, "print the version"),
     {0},
 };
 

@@ -39,6 +39,6 @@ struct usage {
 extern const struct usage usage_table[];
 extern const struct usage example_table[];
 
-/* The words that choose a command, such as "top", by enum command. NULL where there is none. */
+/* The words that choose a command, such as "top", by enum command. nullptr where there is none. */
 extern const char *const command_words[];
 extern const unsigned command_word_count;

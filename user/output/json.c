@@ -49,7 +49,7 @@ static void put_metric(FILE *out, const struct values *values, const struct seri
 {
     const struct metric *declared = catalogue_get(first->metric);
     const struct cell *cell = &first->cell;
-    struct cell sum = {0};
+    struct cell sum = {};
 
     if (values_next(values, first)) {
         values_sum(values, first->metric, &sum);
@@ -120,12 +120,11 @@ static void put_total(const struct json *json, const char *type, const struct re
     put_values(json, type, report->time, process->total_duration, process->subject, process->total);
 }
 
-static int json_attach(void *self, const struct subject *subject, struct error *error)
+static int json_attach(void *self, const struct subject *subject, struct error *)
 {
     const struct json *json = self;
     const char *comma = "";
 
-    (void)error;
     if (json->quiet)
         return 0;
     put_head(json->out, "attach", subject->attached);
@@ -144,11 +143,10 @@ static int json_attach(void *self, const struct subject *subject, struct error *
     return 0;
 }
 
-static int json_report(void *self, const struct report *report, struct error *error)
+static int json_report(void *self, const struct report *report, struct error *)
 {
     const struct json *json = self;
 
-    (void)error;
     if (json->quiet)
         return 0;
     report_each(process, report)
@@ -161,11 +159,10 @@ static int json_report(void *self, const struct report *report, struct error *er
     return 0;
 }
 
-static int json_totals(void *self, const struct report *report, struct error *error)
+static int json_totals(void *self, const struct report *report, struct error *)
 {
     const struct json *json = self;
 
-    (void)error;
     if (json->quiet)
         return 0;
     report_each(process, report)
@@ -173,11 +170,10 @@ static int json_totals(void *self, const struct report *report, struct error *er
     return 0;
 }
 
-static int json_stall(void *self, const struct stall *stall, struct error *error)
+static int json_stall(void *self, const struct stall *stall, struct error *)
 {
     const struct json *json = self;
 
-    (void)error;
     if (stall->duration < json->slow)
         return 0;
     put_head(json->out, "event", stall->time);
@@ -196,11 +192,10 @@ static bool json_wanted(const struct options *options)
     return options->json;
 }
 
-static int json_open(const struct output_context *context, void **self, struct error *error)
+static int json_open(const struct output_context *context, void **self, struct error *)
 {
     struct json *json = alloc_new(struct json);
 
-    (void)error;
     *json = (struct json){context->stream, context->options->quiet, context->options->slow, {0}};
     for (int metric = 0; metric < catalogue_size(); metric++) {
         size_t length;
@@ -214,11 +209,10 @@ static int json_open(const struct output_context *context, void **self, struct e
     return 0;
 }
 
-static int json_close(void *self, struct error *error)
+static int json_close(void *self, struct error *)
 {
     struct json *json = self;
 
-    (void)error;
     for (int metric = 0; metric < METRIC_MAX; metric++)
         free(json->quoted_key[metric]);
     free(json);

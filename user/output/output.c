@@ -64,7 +64,7 @@ int outputs_open(const struct options *options, struct event_base *loop, struct 
 {
     struct stream *stream = stream_open(options->output, loop, error);
 
-    *outputs = NULL;
+    *outputs = nullptr;
     if (!stream)
         return -EIO;
 
@@ -74,7 +74,7 @@ int outputs_open(const struct options *options, struct event_base *loop, struct 
     opened->context =
         (struct output_context){options, loop, stream_file(stream), stream_fd(stream)};
     for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
-        void *self = NULL;
+        void *self = nullptr;
 
         if (!table[i]->wanted(options))
             continue;
@@ -82,7 +82,7 @@ int outputs_open(const struct options *options, struct event_base *loop, struct 
         int result = table[i]->open(&opened->context, &self, error);
 
         if (result < 0) {
-            outputs_close(opened, &(struct error){0});
+            outputs_close(opened, &(struct error){});
             return result;
         }
         *vector_push(&opened->open) = (struct output){table[i], self};

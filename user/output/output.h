@@ -17,7 +17,7 @@ struct output_context {
 };
 
 /*
- * All but `wanted`, `open` and `close` may be NULL. A negative return ends jitstat with the
+ * All but `wanted`, `open` and `close` may be nullptr. A negative return ends jitstat with the
  * error's text: with status 2 for -EINVAL from `open`, and otherwise 1. No call may wait for a
  * peer.
  */

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,7 +61,7 @@ static void send_backlog(struct stream *stream, size_t limit)
         int ready = poll(&(struct pollfd){stream->fd, POLLOUT, 0}, 1, left > limit ? -1 : 0);
 
         if (!ready) {
-            event_add(stream->writable, NULL);
+            event_add(stream->writable, nullptr);
             return;
         }
         if (ready > 0 &&
@@ -73,10 +72,8 @@ static void send_backlog(struct stream *stream, size_t limit)
     }
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *stream)
+static void on_writable(evutil_socket_t, short, void *stream)
 {
-    (void)fd;
-    (void)what;
     send_backlog(stream, STREAM_BACKLOG_MAX);
 }
 
@@ -98,7 +95,7 @@ struct stream *stream_open(const char *path, struct event_base *loop, struct err
 
     if (fd < 0 || fstat(fd, &status) < 0) {
         stream_failure(error, errno, path);
-        return NULL;
+        return nullptr;
     }
 
     struct stream *stream = alloc_new(struct stream);

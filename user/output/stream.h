@@ -13,7 +13,7 @@
 struct event_base;
 struct stream;
 
-/* Writes to a new file, or to standard output if `path` is NULL. Returns NULL on failure. */
+/* Writes to a new file, or to standard output if `path` is nullptr. Returns nullptr on failure. */
 struct stream *stream_open(const char *path, struct event_base *loop, struct error *error);
 /* Writes to it need no check: the next flush tells. */
 FILE *stream_file(const struct stream *stream);

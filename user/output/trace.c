@@ -44,11 +44,10 @@ static int trace_attach(void *self, const struct subject *subject, struct error 
     return stream_flush(trace->stream, error);
 }
 
-static int trace_stall(void *self, const struct stall *stall, struct error *error)
+static int trace_stall(void *self, const struct stall *stall, struct error *)
 {
     struct trace *trace = self;
 
-    (void)error;
     begin_event(trace, "X", catalogue_get(stall->metric)->name, stall->pid, stall->time);
     json_put(trace->out, ",\"dur\":");
     json_put_decimal(trace->out, stall->duration, 3);

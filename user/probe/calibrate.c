@@ -13,9 +13,8 @@
 #define ROUNDS 10
 #define ROUND_TIME (25 * MICROSECOND)
 
-static int first_bias(struct dl_phdr_info *object, size_t size, void *bias)
+static int first_bias(struct dl_phdr_info *object, size_t, void *bias)
 {
-    (void)size;
     *(uint64_t *)bias = object->dlpi_addr;
     return 1;
 }

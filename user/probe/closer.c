@@ -26,8 +26,8 @@ struct closer *closer_new(void)
 {
     struct closer *closer = alloc_new(struct closer);
 
-    pthread_mutex_init(&closer->lock, NULL);
-    pthread_cond_init(&closer->idle, NULL);
+    pthread_mutex_init(&closer->lock, nullptr);
+    pthread_cond_init(&closer->idle, nullptr);
     return closer;
 }
 
@@ -47,7 +47,7 @@ static void *work(void *context)
     closer->threads--;
     pthread_cond_signal(&closer->idle);
     pthread_mutex_unlock(&closer->lock);
-    return NULL;
+    return nullptr;
 }
 
 void closer_add(struct closer *closer, int fd, unsigned tag)

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 struct closer;
 
 struct closer *closer_new(void);

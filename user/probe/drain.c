@@ -75,11 +75,11 @@ static bool empty_map(int map, int cpus, tally_list *tallies)
     int status = 0;
 
     while (!status) {
-        struct tally_key keys[BATCH] = {0};
+        struct tally_key keys[BATCH] = {};
         uint32_t count = BATCH;
 
-        status =
-            bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values, &count, NULL);
+        status = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values, &count,
+                                                 nullptr);
         for (size_t i = 0; i < count && keys[i].life; i++)
             append(tallies, &keys[i], &values[i * cpus], cpus);
     }
@@ -102,28 +102,27 @@ void engine_drain(struct engine *engine, tally_list *tallies)
         qsort(tallies->items, tallies->count, sizeof(*tallies->items), by_time);
 }
 
-static int on_notice(void *context, void *data, size_t size)
+static int on_notice(void *context, void *data, size_t)
 {
     notice_list *notices = ((struct engine *)context)->ring_list;
 
-    (void)size;
     *vector_push(notices) = *(struct notice *)data;
     return 0;
 }
 
-static int on_slow_event(void *context, void *data, size_t size)
+static int on_slow_event(void *context, void *data, size_t)
 {
     const struct slow_event *event = data;
 
-    (void)size;
     append(((struct engine *)context)->ring_list, &event->key, &event->value, 1);
     return 0;
 }
 
 int rings_open(struct engine *engine)
 {
-    engine->notices = ring_buffer__new(engine_map(engine, notices), on_notice, engine, NULL);
-    engine->slow = ring_buffer__new(engine_map(engine, slow_events), on_slow_event, engine, NULL);
+    engine->notices = ring_buffer__new(engine_map(engine, notices), on_notice, engine, nullptr);
+    engine->slow =
+        ring_buffer__new(engine_map(engine, slow_events), on_slow_event, engine, nullptr);
     return engine->notices && engine->slow ? 0 : -errno;
 }
 
@@ -171,7 +170,7 @@ void engine_sweep(struct engine *engine)
     for (int status = 0; !status;) {
         uint32_t count = BATCH;
 
-        status = bpf_map_lookup_batch(map, &position, &position, keys, spans, &count, NULL);
+        status = bpf_map_lookup_batch(map, &position, &position, keys, spans, &count, nullptr);
         for (size_t i = 0; (!status || status == -ENOENT) && i < count; i++) {
             /* One that has no start yet is being made. */
             if (spans[i].start[0] && is_abandoned(engine, &keys[i], &spans[i]))

@@ -12,8 +12,8 @@
 /* Prime, so that it keeps step with no timer of the target's. */
 #define SAMPLES_PER_SECOND 499
 
-_Static_assert(GROUP_COUNT <= GROUPS_MAX, "an account has a cost for each group");
-_Static_assert(GROUP_USDT == GROUPS_OF_RUNTIMES, "the groups of runtimes come first");
+static_assert(GROUP_COUNT <= GROUPS_MAX, "an account has a cost for each group");
+static_assert(GROUP_USDT == GROUPS_OF_RUNTIMES, "the groups of runtimes come first");
 
 static int start_sampler(struct engine *engine, struct error *error)
 {
@@ -29,7 +29,7 @@ static int start_sampler(struct engine *engine, struct error *error)
     for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
         int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         struct bpf_link *link =
-            fd < 0 ? NULL
+            fd < 0 ? nullptr
                    : bpf_program__attach_perf_event(engine->tracepoints->progs.on_sample, fd);
 
         if (link)
@@ -44,7 +44,7 @@ static int start_sampler(struct engine *engine, struct error *error)
 int engine_open(const struct engine_options *options, struct engine **engine, struct error *error)
 {
     if (!getenv("JITSTAT_DEBUG"))
-        libbpf_set_print(NULL);
+        libbpf_set_print(nullptr);
     *engine = alloc_new(struct engine);
     (*engine)->closer = closer_new();
 
@@ -54,7 +54,7 @@ int engine_open(const struct engine_options *options, struct engine **engine, st
         status = start_sampler(*engine, error);
     if (status < 0) {
         engine_close(*engine);
-        *engine = NULL;
+        *engine = nullptr;
     }
     return status;
 }
@@ -83,5 +83,5 @@ struct board *engine_board(const struct engine *engine)
 
 uint64_t engine_inode(const struct engine *engine, const struct binary *binary)
 {
-    return survey_inode(engine->survey, elf_rawfile(binary_elf(binary), NULL));
+    return survey_inode(engine->survey, elf_rawfile(binary_elf(binary), nullptr));
 }

@@ -53,7 +53,7 @@ int loaded_plan_init(struct loaded_plan *loaded, struct engine *engine, const st
         const struct planned_site *planned = order[i];
         const struct planned_site *next = order[i + 1];
         struct loaded_site site = prepare(planned);
-        __typeof__(&loaded->traps[0]) traps = &loaded->traps[site.site.group];
+        typeof(&loaded->traps[0]) traps = &loaded->traps[site.site.group];
 
         if (!chain++)
             *vector_push(traps) = (struct trap){planned->address, planned->offset, 0, i};
@@ -113,7 +113,7 @@ int link_init(struct link *link, const struct loaded_plan *plan, enum group grou
 void link_free(struct link *link)
 {
     link_detach(link);
-    link->plan->engine->gate_owners[link->gate] = NULL;
+    link->plan->engine->gate_owners[link->gate] = nullptr;
 }
 
 struct link *link_of(const struct engine *engine, uint32_t gate)

@@ -37,7 +37,7 @@ void loaded_plan_set_own(const struct loaded_plan *loaded, pid_t pid, bool own);
 /* Makes a detached link, which must not move. -EMFILE if there are GATES_MAX already. */
 int link_init(struct link *link, const struct loaded_plan *plan, enum group group, pid_t pid);
 void link_free(struct link *link);
-/* The link whose hits a tally holds. NULL if it has been freed, or for the sampler. */
+/* The link whose hits a tally holds. nullptr if it has been freed, or for the sampler. */
 struct link *link_of(const struct engine *engine, uint32_t gate);
 
 /* Puts the probes in place, and then opens the gate. */

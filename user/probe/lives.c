@@ -39,8 +39,8 @@ void engine_list(const struct engine *engine, life_list *lives)
     auto_free struct life *found = must(calloc(LIVES_MAX, sizeof(*found)));
     uint32_t count = LIVES_MAX;
     uint32_t position;
-    int status =
-        bpf_map_lookup_batch(engine_map(engine, lives), NULL, &position, pids, found, &count, NULL);
+    int status = bpf_map_lookup_batch(engine_map(engine, lives), nullptr, &position, pids, found,
+                                      &count, nullptr);
 
     for (uint32_t i = 0; (!status || status == -ENOENT) && i < count; i++)
         *vector_push(lives) = found[i];
@@ -82,7 +82,7 @@ void engine_set_sampler(struct engine *engine, uint32_t life, const struct site 
 
 void engine_forget(struct engine *engine, uint32_t life)
 {
-    chunk_list unused = {0};
+    chunk_list unused = {};
 
     /* A life without a recipe has no copies. */
     if (bpf_map_delete_elem(engine_map(engine, recipes), &life) == 0) {

@@ -27,12 +27,12 @@ static void *run(void *context)
     struct job *job = context;
 
     job->status = job->work(job);
-    return NULL;
+    return nullptr;
 }
 
 static void job_start(struct job *job)
 {
-    job->is_apart = pthread_create(&job->thread, NULL, run, job) == 0;
+    job->is_apart = pthread_create(&job->thread, nullptr, run, job) == 0;
     if (!job->is_apart)
         run(job);
 }
@@ -40,7 +40,7 @@ static void job_start(struct job *job)
 static int job_finish(struct job *job)
 {
     if (job->is_apart)
-        pthread_join(job->thread, NULL);
+        pthread_join(job->thread, nullptr);
     return job->status;
 }
 
@@ -133,7 +133,7 @@ static int load_programs(struct engine *engine, const struct engine_options *opt
 /* Not every libbpf maps the memory of a map that it did not make. */
 static int map_board(struct engine *engine)
 {
-    void *board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE, MAP_SHARED,
+    void *board = mmap(nullptr, sizeof(struct board), PROT_READ | PROT_WRITE, MAP_SHARED,
                        engine_map(engine, bss), 0);
 
     if (board == MAP_FAILED)

@@ -140,16 +140,16 @@ static void declare(struct plan *plan, int metric, const char *source, const cha
 
 void plan_probes_give(struct plan *plan, enum group group, int metric, const char *source)
 {
-    declare(plan, metric, source, NULL);
+    declare(plan, metric, source, nullptr);
     plan->feeds[group][metric] = true;
 }
 
 void plan_memory_gives(struct plan *plan, int metric, const char *source)
 {
-    declare(plan, metric, source, NULL);
+    declare(plan, metric, source, nullptr);
 }
 
 void plan_lacks(struct plan *plan, int metric, const char *reason)
 {
-    declare(plan, metric, NULL, reason);
+    declare(plan, metric, nullptr, reason);
 }

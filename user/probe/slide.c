@@ -78,7 +78,7 @@ static bool jumps_into(const struct function *function, uint64_t after, uint64_t
 static bool fragments_jump_into(const struct binary *binary, const struct function *function,
                                 uint64_t after, uint64_t last)
 {
-    struct address_range seen = {0};
+    struct address_range seen = {};
     int fragments = 0;
 
     vector_each(insn, &function->insns) {

@@ -49,7 +49,7 @@ static int ask(const struct survey *survey, int program, uint64_t argument,
     LIBBPF_OPTS(bpf_test_run_opts, call, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
 
     return bpf_prog_test_run_opts(survey->programs[program].prog_fd, &call)
-               ?: bpf_map_lookup_elem(survey->answers.map_fd, &(int){0}, answers);
+               ?: bpf_map_lookup_elem(survey->answers.map_fd, &(int){}, answers);
 }
 
 int survey_open(struct survey **survey, struct kernel_layout *layout, struct error *error)

@@ -1,7 +1,6 @@
 /* What this kernel can do and where it keeps things, learned by asking it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"

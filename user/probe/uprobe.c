@@ -51,7 +51,8 @@ int uprobe_load_empty(int attach_type)
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                        {.code = BPF_JMP | BPF_EXIT}};
 
-    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing), &options);
+    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", nothing, ARRAY_SIZE(nothing),
+                         &options);
 }
 
 /*
@@ -61,7 +62,7 @@ int uprobe_load_empty(int attach_type)
 bool uprobe_multi_works(void)
 {
     auto_close int program = uprobe_load_empty(ATTACH_UPROBE_MULTI);
-    struct uprobes trial = {.program = program, .path = "/", .count = 1, .offsets = &(uint64_t){0}};
+    struct uprobes trial = {.program = program, .path = "/", .count = 1, .offsets = &(uint64_t){}};
 
     if (program < 0 || uprobe_attach_multi(&trial) != -EBADF)
         return false;
@@ -77,7 +78,7 @@ int uprobe_event_type(void)
     if (!file)
         return -errno;
 
-    int type = fgets(text, sizeof(text), file) ? (int)strtol(text, NULL, 10) : -EIO;
+    int type = fgets(text, sizeof(text), file) ? (int)strtol(text, nullptr, 10) : -EIO;
 
     fclose(file);
     return type;

@@ -1,7 +1,6 @@
 /* The two ways in which a kernel attaches a program to places in a file. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -26,7 +26,7 @@ int catalogue_add(const char *name, enum metric_kind kind, enum metric_unit unit
 {
     if (size == METRIC_MAX)
         return -E2BIG;
-    metrics[size] = (struct metric){must(strdup(name)), kind, unit, NULL, must(strdup(help))};
+    metrics[size] = (struct metric){must(strdup(name)), kind, unit, nullptr, must(strdup(help))};
     return size++;
 }
 

@@ -30,7 +30,7 @@ static int compare_name(const void *key, const void *item)
 /* Drops the lowest name of a full ranking, unless it is above `limit`. */
 static bool drop_lowest(struct findings *findings, enum ranking ranking, uint64_t limit)
 {
-    __auto_type ranks = &findings->rankings[ranking];
+    auto ranks = &findings->rankings[ranking];
     size_t lowest = 0;
 
     for (size_t at = 1; at < ranks->count; at++) {
@@ -47,7 +47,7 @@ static bool drop_lowest(struct findings *findings, enum ranking ranking, uint64_
 void findings_rank(struct findings *findings, enum ranking ranking, const char *name,
                    uint64_t value, bool estimated)
 {
-    __auto_type ranks = &findings->rankings[ranking];
+    auto ranks = &findings->rankings[ranking];
     bool summed = ranking != RANKING_COMPILE_TIME;
     size_t at = sorted_find(ranks, name, compare_name);
 

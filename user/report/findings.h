@@ -1,7 +1,6 @@
 /* What only the person at the terminal sees: names of methods, and the worst single events. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -33,7 +33,7 @@ struct process_report {
     uint64_t duration;               /* of the interval, as far as this process was watched */
     uint64_t total_duration;
     bool ended;                    /* its last report: it has gone, or jitstat is ending */
-    const struct values *lifetime; /* the totals that the runtime itself keeps; may be NULL */
+    const struct values *lifetime; /* the totals that the runtime itself keeps; may be nullptr */
 };
 
 /* Valid only during the call that hands it over. */

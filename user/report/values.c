@@ -26,7 +26,7 @@ void cell_merge(struct cell *into, const struct cell *from)
 void cell_free(struct cell *cell)
 {
     histogram_free(&cell->histogram);
-    *cell = (struct cell){0};
+    *cell = (struct cell){};
 }
 
 double metric_scale(int metric, double amount)
@@ -111,7 +111,7 @@ static bool is_at(const struct values *values, size_t at, int metric, const char
 
 static size_t label_count(const struct values *values, int metric)
 {
-    return position(values, metric + 1, NULL) - position(values, metric, "");
+    return position(values, metric + 1, nullptr) - position(values, metric, "");
 }
 
 static size_t find_or_insert(struct values *values, int metric, const char *label)
@@ -123,7 +123,7 @@ static size_t find_or_insert(struct values *values, int metric, const char *labe
     if (label && strcmp(label, "other") != 0 && label_count(values, metric) >= VALUES_LABEL_MAX)
         return find_or_insert(values, metric, "other");
 
-    struct series fresh = {.metric = metric, .label = label ? must(strdup(label)) : NULL};
+    struct series fresh = {.metric = metric, .label = label ? must(strdup(label)) : nullptr};
 
     *sorted_insert(&values->series, at) = fresh;
     return at;
@@ -140,7 +140,7 @@ const struct cell *values_find(const struct values *values, int metric, const ch
 {
     size_t at = position(values, metric, label);
 
-    return is_at(values, at, metric, label) ? &values->series.items[at].cell : NULL;
+    return is_at(values, at, metric, label) ? &values->series.items[at].cell : nullptr;
 }
 
 bool values_sum(const struct values *values, int metric, struct cell *sum)
@@ -148,7 +148,7 @@ bool values_sum(const struct values *values, int metric, struct cell *sum)
     bool available = false;
     uint64_t whole = 0;
 
-    *sum = (struct cell){0};
+    *sum = (struct cell){};
     values_each_of(series, values, metric) {
         cell_merge(sum, &series->cell);
         available = true;
@@ -196,9 +196,9 @@ void values_advance(struct values *total, const struct values *delta)
 
 void values_drop(struct values *values, int metric)
 {
-    size_t first = position(values, metric, NULL);
+    size_t first = position(values, metric, nullptr);
 
-    for (size_t at = position(values, metric + 1, NULL); at-- > first;)
+    for (size_t at = position(values, metric + 1, nullptr); at-- > first;)
         remove_series(values, at);
 }
 
@@ -213,12 +213,12 @@ static const struct series *series_at(const struct values *values, size_t at, in
 {
     bool found = at < values->series.count && values->series.items[at].metric == metric;
 
-    return found ? &values->series.items[at] : NULL;
+    return found ? &values->series.items[at] : nullptr;
 }
 
 const struct series *values_first(const struct values *values, int metric)
 {
-    return series_at(values, position(values, metric, NULL), metric);
+    return series_at(values, position(values, metric, nullptr), metric);
 }
 
 const struct series *values_next(const struct values *values, const struct series *series)

@@ -1,7 +1,6 @@
 /* A set of series: the numbers of one process, or of several summed, over some stretch of time. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "catalogue.h"
@@ -25,7 +24,7 @@ struct cell {
 
 struct series {
     int metric;
-    char *label; /* clean text, or NULL for the part of the metric that has no label */
+    char *label; /* clean text, or nullptr for the part of the metric that has no label */
     struct cell cell;
 };
 
@@ -34,7 +33,7 @@ struct series {
  * counted nothing has a zeroed series.
  */
 struct values {
-    VECTOR(struct series) series; /* by metric, then label, NULL first */
+    VECTOR(struct series) series; /* by metric, then label, nullptr first */
 };
 
 /* Adds `from` to `into`, whatever the kind: gauges of several processes sum too. */
@@ -50,7 +49,7 @@ uint64_t cell_quantile(const struct cell *cell, double quantile);
 
 /* Finds or makes a series. The pointer holds until the set next changes. */
 struct cell *values_cell(struct values *values, int metric, const char *label);
-/* NULL if there is no such series. */
+/* nullptr if there is no such series. */
 const struct cell *values_find(const struct values *values, int metric, const char *label);
 /* Sums a metric over its labels into `sum`, for cell_free(). False if it is not available. */
 bool values_sum(const struct values *values, int metric, struct cell *sum);
@@ -63,7 +62,8 @@ void values_advance(struct values *total, const struct values *delta);
 void values_drop(struct values *values, int metric);
 void values_free(struct values *values);
 
-/* The first series of a metric, and the one after `series` in the same metric; NULL at the end. */
+/* The first series of a metric, and the one after `series` in the same metric; nullptr at the end.
+ */
 const struct series *values_first(const struct values *values, int metric);
 const struct series *values_next(const struct values *values, const struct series *series);
 

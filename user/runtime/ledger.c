@@ -8,23 +8,23 @@ void ledger_record(const struct instance *instance, recorder record, const struc
     instance->sink->tally = tally;
     instance->sink->weight = weight;
     record(instance, tally);
-    instance->sink->tally = NULL;
+    instance->sink->tally = nullptr;
 }
 
 bool ledger_preview(const struct instance *instance, recorder record, const struct tally *tally,
                     struct stall *stall)
 {
-    *stall = (struct stall){0};
+    *stall = (struct stall){};
     instance->sink->preview = stall;
     ledger_record(instance, record, tally, 1);
-    instance->sink->preview = NULL;
+    instance->sink->preview = nullptr;
     return stall->pid;
 }
 
 bool ledger_sample(const struct instance *instance, const struct runtime *runtime,
                    enum sample_kind kind)
 {
-    instance->sink->remarks = (struct remarks){0};
+    instance->sink->remarks = (struct remarks){};
     instance->sink->sample_kind = kind;
     return !runtime->sample || runtime->sample(instance);
 }
@@ -42,7 +42,7 @@ void ledger_offer(struct sink *sink, const char *const *sources)
     for (int metric = 0; metric < catalogue_size(); metric++) {
         if (sources[metric] && catalogue_get(metric)->kind != KIND_GAUGE &&
             !values_first(&sink->delta, metric))
-            values_cell(&sink->delta, metric, NULL);
+            values_cell(&sink->delta, metric, nullptr);
     }
 }
 
@@ -76,7 +76,7 @@ void ledger_reset(struct sink *sink)
         if (!is_gauge) {
             cell_free(&series->cell);
             free(series->label);
-            series->label = NULL;
+            series->label = nullptr;
         }
         if (is_gauge || is_first)
             sink->delta.series.items[kept++] = *series;

@@ -8,7 +8,7 @@
 struct remarks {
     const char *lacks[METRIC_BUILTIN_COUNT];
     const char *advice[ADVICE_MAX];
-    char features[sizeof(((struct subject *)NULL)->features)];
+    char features[sizeof(((struct subject *)nullptr)->features)];
     bool skips[GROUP_COUNT];
 };
 

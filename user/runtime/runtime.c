@@ -6,7 +6,7 @@ extern const struct runtime python_runtime;
 extern const struct runtime ruby_runtime;
 
 static const struct runtime *const runtimes[] = {
-    &jvm_runtime, &node_runtime, &python_runtime, &ruby_runtime, NULL,
+    &jvm_runtime, &node_runtime, &python_runtime, &ruby_runtime, nullptr,
 };
 
 const struct runtime *runtime_of(const struct binary *binary)
@@ -15,5 +15,5 @@ const struct runtime *runtime_of(const struct binary *binary)
         if (binary_exports(binary, (*runtime)->marker))
             return *runtime;
     }
-    return NULL;
+    return nullptr;
 }

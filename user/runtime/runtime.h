@@ -19,7 +19,7 @@ struct runtime {
     const char *name;
     /* A dynamic symbol that the runtime's binary defines, and no other. */
     const char *marker;
-    /* An exported function that frees the counters as the process ends. May be NULL. */
+    /* An exported function that frees the counters as the process ends. May be nullptr. */
     const char *shutdown;
     size_t layout_size;
     size_t state_size;
@@ -31,7 +31,7 @@ struct runtime {
      * then thrown away and made again shortly.
      */
     bool (*plan)(struct plan *plan, void *layout, struct memory *memory);
-    /* Frees what the layout points to. May be NULL. */
+    /* Frees what the layout points to. May be nullptr. */
     void (*free_layout)(void *layout);
 
     /* Turns a tally into metrics. Tallies come in order of time, perhaps after the process ended.
@@ -40,10 +40,10 @@ struct runtime {
     /*
      * Reads the runtime's own counters: at attach, at each tick and at the end. A runtime that is
      * still starting has none, which is no failure. Returns false if memory that should be there
-     * could not be read. May be NULL.
+     * could not be read. May be nullptr.
      */
     bool (*sample)(const struct instance *instance);
 };
 
-/* NULL if the binary holds no known runtime. */
+/* nullptr if the binary holds no known runtime. */
 const struct runtime *runtime_of(const struct binary *binary);

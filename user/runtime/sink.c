@@ -26,7 +26,7 @@ static struct cell *cell_of(struct values *values, int metric, const char *label
     char clean[LABEL_SIZE];
 
     return values_cell(values, metric,
-                       label && *label ? clean_copy(clean, sizeof(clean), label) : NULL);
+                       label && *label ? clean_copy(clean, sizeof(clean), label) : nullptr);
 }
 
 static bool is_scaled(const struct sink *sink)
@@ -157,7 +157,7 @@ void sink_total(struct sink *sink, int metric, const char *label, uint64_t total
 void sink_mark_estimated(struct sink *sink, int metric)
 {
     if (sink->sample_kind != SAMPLE_BASELINE)
-        cell_of(&sink->delta, metric, NULL)->estimated = true;
+        cell_of(&sink->delta, metric, nullptr)->estimated = true;
 }
 
 void sink_gauge(struct sink *sink, int metric, const char *label, uint64_t level)

@@ -1,6 +1,6 @@
 /*
  * Where a runtime puts what it learns of one process. Labels and names are copied and cleaned;
- * a NULL label means none. Reasons and advice must be static.
+ * a nullptr label means none. Reasons and advice must be static.
  */
 #pragma once
 

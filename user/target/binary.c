@@ -52,11 +52,10 @@ struct binary {
 };
 
 /* A file's owner can cut it short while it is mapped here. The missing part reads as zeros. */
-static void patch_truncated_page(int signal_number, siginfo_t *info, void *context)
+static void patch_truncated_page(int signal_number, siginfo_t *info, void *)
 {
     uintptr_t page = (uintptr_t)info->si_addr & -(uintptr_t)getpagesize();
 
-    (void)context;
     if (info->si_code != BUS_ADRERR ||
         mmap((void *)page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
             MAP_FAILED) {
@@ -127,7 +126,7 @@ int binary_open(int fd, const char *path, struct binary **binary, struct error *
     struct binary *opened = alloc_new(struct binary);
     off_t size = lseek(fd, 0, SEEK_END);
 
-    sigaction(SIGBUS, &patch, NULL);
+    sigaction(SIGBUS, &patch, nullptr);
     elf_version(EV_CURRENT);
     opened->fd = fd;
     opened->path = must(strdup(path));
@@ -137,7 +136,7 @@ int binary_open(int fd, const char *path, struct binary **binary, struct error *
     if (size > BINARY_SIZE_MAX) {
         status = fail(error, EBADMSG, "%s is larger than %lld GiB", path, BINARY_SIZE_MAX >> 30);
     } else {
-        opened->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+        opened->elf = elf_begin(fd, ELF_C_READ_MMAP, nullptr);
         status = read_headers(opened, error);
     }
     if (status < 0)
@@ -184,7 +183,7 @@ static const GElf_Phdr *segment_of(const struct binary *binary, uint64_t address
         if (address - segment->p_vaddr < segment->p_filesz)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 const void *binary_tail(const struct binary *binary, uint64_t address, size_t *size)
@@ -192,7 +191,7 @@ const void *binary_tail(const struct binary *binary, uint64_t address, size_t *s
     const GElf_Phdr *segment = segment_of(binary, address);
 
     *size = segment ? segment->p_filesz - (address - segment->p_vaddr) : 0;
-    return segment ? binary->image + segment->p_offset + (address - segment->p_vaddr) : NULL;
+    return segment ? binary->image + segment->p_offset + (address - segment->p_vaddr) : nullptr;
 }
 
 const void *binary_bytes(const struct binary *binary, uint64_t address, size_t size)
@@ -200,7 +199,7 @@ const void *binary_bytes(const struct binary *binary, uint64_t address, size_t s
     size_t available;
     const void *bytes = binary_tail(binary, address, &available);
 
-    return size <= available ? bytes : NULL;
+    return size <= available ? bytes : nullptr;
 }
 
 const char *binary_string(const struct binary *binary, uint64_t address)
@@ -208,7 +207,7 @@ const char *binary_string(const struct binary *binary, uint64_t address)
     size_t size;
     const char *text = binary_tail(binary, address, &size);
 
-    return text && memchr(text, 0, size < STRING_MAX ? size : STRING_MAX) ? text : NULL;
+    return text && memchr(text, 0, size < STRING_MAX ? size : STRING_MAX) ? text : nullptr;
 }
 
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
@@ -234,16 +233,17 @@ struct Elf_Scn *binary_find_section(const struct binary *binary, const char *nam
     size_t names;
 
     if (elf_getshdrstrndx(binary->elf, &names) < 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        return nullptr;
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(binary->elf, section));) {
         GElf_Shdr header;
-        const char *its_name =
-            gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
+        const char *its_name = gelf_getshdr(section, &header)
+                                   ? elf_strptr(binary->elf, names, header.sh_name)
+                                   : nullptr;
 
         if (its_name && strcmp(its_name, name) == 0)
             return section;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool binary_section(const struct binary *binary, const char *name, struct address_range *range)

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,11 +45,11 @@ struct Elf *binary_elf(const struct binary *binary);
 /* Gives back the memory that reading the file took. Pointers into the file stay valid. */
 void binary_rest(const struct binary *binary);
 
-/* The file's contents before relocation; NULL unless all of them are in the file. */
+/* The file's contents before relocation; nullptr unless all of them are in the file. */
 const void *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
 /* The same, with how much of the segment follows. */
 const void *binary_tail(const struct binary *binary, uint64_t address, size_t *size);
-/* NULL unless a string of at most 4095 bytes ends there. */
+/* nullptr unless a string of at most 4095 bytes ends there. */
 const char *binary_string(const struct binary *binary, uint64_t address);
 bool binary_file_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* The load bias is this, plus the address of the file's first code, less that code's offset. */

@@ -103,7 +103,7 @@ static inline bool insn_is_direct(const struct insn *insn)
 
 /* Decodes the whole function that holds `address`, from its start. False if it cannot. */
 bool function_decode(const struct binary *binary, uint64_t address, struct function *function);
-/* NULL if no instruction starts there. */
+/* nullptr if no instruction starts there. */
 const struct insn *function_insn(const struct function *function, uint64_t address);
 void function_free(struct function *function);
 

@@ -5,7 +5,7 @@
 
 bool function_decode(const struct binary *binary, uint64_t address, struct function *function)
 {
-    *function = (struct function){0};
+    *function = (struct function){};
     if (!binary_function(binary, address, &function->range) ||
         function->range.end - function->range.start > FUNCTION_SIZE_MAX)
         return false;
@@ -34,7 +34,7 @@ static int compare_address(const void *address, const void *insn)
 const struct insn *function_insn(const struct function *function, uint64_t address)
 {
     if (!function->insns.count)
-        return NULL;
+        return nullptr;
     return bsearch(&address, function->insns.items, function->insns.count, sizeof(struct insn),
                    compare_address);
 }

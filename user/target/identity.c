@@ -98,7 +98,7 @@ void identity_parse_cgroup(const char *text, struct subject *subject)
 void identity_read(struct subject *subject, struct memory *memory, uint64_t environ,
                    const char *service)
 {
-    auto_free char *cgroup = proc_read(subject->pid, "cgroup", NULL);
+    auto_free char *cgroup = proc_read(subject->pid, "cgroup", nullptr);
 
     if (cgroup)
         identity_parse_cgroup(cgroup, subject);

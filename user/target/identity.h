@@ -6,7 +6,7 @@
 
 /*
  * Fills in those four fields. `environ` is the address of the process's variable of that name, or
- * 0; `service`, unless NULL, overrides what its environment says.
+ * 0; `service`, unless nullptr, overrides what its environment says.
  */
 void identity_read(struct subject *subject, struct memory *memory, uint64_t environ,
                    const char *service);

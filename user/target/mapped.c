@@ -23,8 +23,8 @@ static int visit_mapping(pid_t pid, const struct mapping *mapping, mapped_visito
 
 int mapped_each(pid_t pid, mapped_visitor visit, void *context)
 {
-    auto_free char *text = proc_read(pid, "maps", NULL);
-    mapping_list mappings = {0};
+    auto_free char *text = proc_read(pid, "maps", nullptr);
+    mapping_list mappings = {};
     const char *previous = "";
     size_t files = 0;
     int result = 0;

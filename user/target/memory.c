@@ -47,7 +47,7 @@ chunk_list *memory_begin(struct memory *memory)
 
 const struct recipe *memory_end(struct memory *memory, bool whole)
 {
-    struct recipe recipe = {0};
+    struct recipe recipe = {};
 
     for (size_t i = 0; i < memory->chunks.count; i++) {
         if (memory->used >> i & 1)
@@ -57,7 +57,7 @@ const struct recipe *memory_end(struct memory *memory, bool whole)
     vector_free(&memory->chunks);
     memory->sampling = false;
     if (!whole || memcmp(&recipe, &memory->recipe, sizeof(recipe)) == 0)
-        return NULL;
+        return nullptr;
     memory->recipe = recipe;
     return &memory->recipe;
 }
@@ -99,7 +99,7 @@ void memory_prefetch(struct memory *memory)
         memory->chunks.count = got / CHUNK_SIZE;
 }
 
-/* NULL if it cannot be read, or there is no room for it. */
+/* nullptr if it cannot be read, or there is no room for it. */
 static const struct chunk *chunk_at(struct memory *memory, uint64_t address)
 {
     vector_each(chunk, &memory->chunks) {
@@ -107,7 +107,7 @@ static const struct chunk *chunk_at(struct memory *memory, uint64_t address)
             return chunk;
     }
     if (memory->chunks.count == RECIPE_MAX)
-        return NULL;
+        return nullptr;
 
     struct chunk *fresh = vector_push(&memory->chunks);
 
@@ -115,7 +115,7 @@ static const struct chunk *chunk_at(struct memory *memory, uint64_t address)
     if (read_live(memory, address, fresh->bytes, CHUNK_SIZE))
         return fresh;
     memory->chunks.count--;
-    return NULL;
+    return nullptr;
 }
 
 void memory_refresh(struct memory *memory)

@@ -42,7 +42,7 @@ static bool follow_jumps(const struct binary *binary, uint64_t start, address_li
 bool parts_find(const struct binary *binary, uint64_t address, address_list *starts)
 {
     struct address_range range;
-    address_list doubtful = {0};
+    address_list doubtful = {};
     bool sound = true;
 
     if (!binary_function(binary, address, &range))
@@ -58,7 +58,7 @@ bool parts_find(const struct binary *binary, uint64_t address, address_list *sta
 
 bool parts_find_returns(const struct binary *binary, uint64_t address, address_list *returns)
 {
-    address_list starts = {0};
+    address_list starts = {};
     bool sound = parts_find(binary, address, &starts);
 
     vector_each(start, &starts) {

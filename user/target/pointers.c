@@ -16,8 +16,8 @@ static void each_in_section(const struct binary *binary, const char *name,
     if (!gelf_getshdr(section, &header) || header.sh_size / sizeof(Elf64_Rela) > RELOCATIONS_MAX)
         return;
 
-    Elf_Data *relocations = elf_getdata(section, NULL);
-    Elf_Data *symbols = elf_getdata(elf_getscn(binary_elf(binary), header.sh_link), NULL);
+    Elf_Data *relocations = elf_getdata(section, nullptr);
+    Elf_Data *symbols = elf_getdata(elf_getscn(binary_elf(binary), header.sh_link), nullptr);
     size_t size = relocations && relocations->d_buf ? relocations->d_size : 0;
     Elf64_Rela entry;
 
@@ -25,7 +25,7 @@ static void each_in_section(const struct binary *binary, const char *name,
         memcpy(&entry, (const char *)relocations->d_buf + at, sizeof(entry));
 
         int index = (int)ELF64_R_SYM(entry.r_info);
-        GElf_Sym symbol = {0};
+        GElf_Sym symbol = {};
 
         if (!index || (gelf_getsym(symbols, index, &symbol) && symbol.st_shndx != SHN_UNDEF))
             visit(entry.r_offset, symbol.st_value + entry.r_addend, context);

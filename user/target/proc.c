@@ -30,7 +30,7 @@ int proc_init(struct error *error)
 
     if (readlink("/proc/self", self, sizeof(self) - 1) < 0)
         return fail(error, ENOENT, "jitstat cannot see itself in /proc; mount a procfs there");
-    if (strtol(self, NULL, 10) == getpid()) {
+    if (strtol(self, nullptr, 10) == getpid()) {
         proc = open("/proc", O_PATH | O_CLOEXEC);
         return 0;
     }
@@ -38,7 +38,7 @@ int proc_init(struct error *error)
     /* A mount that is attached nowhere, so that nothing else sees it. */
     auto_close int context = fsopen("proc", FSOPEN_CLOEXEC);
 
-    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0 ||
+    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0 ||
         (proc = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)) < 0)
         return fail(error, errno,
                     "/proc belongs to another PID namespace; mount this one's own there");
@@ -64,7 +64,7 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
     ssize_t got;
 
     if (fd < 0)
-        return NULL;
+        return nullptr;
 
     char *text = must(malloc(capacity + 1));
 
@@ -80,7 +80,7 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
     if (got < 0) {
         free(text);
         errno = cause;
-        return NULL;
+        return nullptr;
     }
     text[used] = '\0';
     if (size)
@@ -102,7 +102,7 @@ bool proc_parse_stat(char *text, struct proc_stat *stat)
 
         if (!word)
             return false;
-        fields[field] = strtoull(word, NULL, 10);
+        fields[field] = strtoull(word, nullptr, 10);
     }
     *stat = (struct proc_stat){
         .parent = (pid_t)fields[FIELD_PARENT],
@@ -117,7 +117,7 @@ bool proc_parse_stat(char *text, struct proc_stat *stat)
 
 int proc_stat(pid_t pid, struct proc_stat *stat)
 {
-    auto_free char *text = proc_read(pid, "stat", NULL);
+    auto_free char *text = proc_read(pid, "stat", nullptr);
 
     return text && proc_parse_stat(text, stat) ? 0 : -ESRCH;
 }
@@ -125,10 +125,10 @@ int proc_stat(pid_t pid, struct proc_stat *stat)
 pid_t proc_thread_group(pid_t tid)
 {
     static const char heading[] = "\nTgid:";
-    auto_free char *text = proc_read(tid, "status", NULL);
-    const char *line = text ? strstr(text, heading) : NULL;
+    auto_free char *text = proc_read(tid, "status", nullptr);
+    const char *line = text ? strstr(text, heading) : nullptr;
 
-    return line ? (pid_t)strtol(line + strlen(heading), NULL, 10) : -ESRCH;
+    return line ? (pid_t)strtol(line + strlen(heading), nullptr, 10) : -ESRCH;
 }
 
 clockid_t proc_cpu_clock(pid_t pid)
@@ -141,10 +141,10 @@ clockid_t proc_cpu_clock(pid_t pid)
 /* Appends the numbers among a folder's names. Takes over `fd`. */
 static void list_numbers(int fd, pid_list *numbers)
 {
-    DIR *folder = fd < 0 ? NULL : must(fdopendir(fd));
+    DIR *folder = fd < 0 ? nullptr : must(fdopendir(fd));
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t number = (pid_t)strtol(entry->d_name, nullptr, 10);
 
         if (number > 0)
             *vector_push(numbers) = number;
@@ -160,12 +160,12 @@ void proc_list(pid_list *pids)
 
 void proc_children(pid_t pid, pid_list *pids)
 {
-    pid_list threads = {0};
+    pid_list threads = {};
 
     list_numbers(proc_open(pid, "task", O_RDONLY), &threads);
     vector_each(tid, &threads) {
         auto_free char *name = alloc_format("task/%d/children", *tid);
-        auto_free char *text = proc_read(pid, name, NULL);
+        auto_free char *text = proc_read(pid, name, nullptr);
         pid_t child;
 
         for (char *rest = text; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
@@ -181,15 +181,16 @@ void proc_parse_maps(char *text, mapping_list *mappings)
         char *range = strsep(&line, " ");
         const char *permissions = strsep(&line, " ");
         const char *offset = strsep(&line, " ");
-        const char *path = line ? strchr(line, '/') : NULL;
+        const char *path = line ? strchr(line, '/') : nullptr;
 
         /* Uprobes go only into private mappings that cannot be written. */
         if (!path || strcmp(permissions, "r-xp") != 0)
             continue;
 
-        struct mapping mapping = {strtoull(range, &range, 16), 0, strtoull(offset, NULL, 16), path};
+        struct mapping mapping = {strtoull(range, &range, 16), 0, strtoull(offset, nullptr, 16),
+                                  path};
 
-        mapping.end = *range == '-' ? strtoull(range + 1, NULL, 16) : 0;
+        mapping.end = *range == '-' ? strtoull(range + 1, nullptr, 16) : 0;
         *vector_push(mappings) = mapping;
     }
 }

@@ -1,7 +1,6 @@
 /* What /proc says of processes. Functions that can fail return a negative errno. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -36,7 +35,7 @@ int proc_init(struct error *error);
 
 /* Opens a file in a process's folder. */
 int proc_open(pid_t pid, const char *name, int flags);
-/* A whole file, with a NUL after it, for free(); NULL with errno set. `size` may be NULL. */
+/* A whole file, with a NUL after it, for free(); nullptr with errno set. `size` may be nullptr. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
 
 int proc_stat(pid_t pid, struct proc_stat *stat);

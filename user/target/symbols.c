@@ -26,8 +26,8 @@ static bool open_table(const struct binary *binary, const char *name, struct tab
     if (!gelf_getshdr(section, &header) || header.sh_size / sizeof(Elf64_Sym) > SYMBOLS_MAX)
         return false;
 
-    Elf_Data *symbols = elf_getdata(section, NULL);
-    Elf_Data *names = elf_rawdata(elf_getscn(binary_elf(binary), header.sh_link), NULL);
+    Elf_Data *symbols = elf_getdata(section, nullptr);
+    Elf_Data *names = elf_rawdata(elf_getscn(binary_elf(binary), header.sh_link), nullptr);
 
     if (!symbols || !symbols->d_buf || !names || !names->d_buf || !names->d_size)
         return false;
@@ -39,7 +39,7 @@ static bool open_table(const struct binary *binary, const char *name, struct tab
 /* Past the table's end, an undefined symbol. */
 static Elf64_Sym entry_at(const struct table *table, size_t index)
 {
-    Elf64_Sym entry = {0};
+    Elf64_Sym entry = {};
 
     if (index < table->count)
         memcpy(&entry, table->symbols + index * sizeof(entry), sizeof(entry));
@@ -161,8 +161,8 @@ static void narrow_by_hash(const struct binary *binary, const char *name, size_t
         BLOOM_SIZE,
         HEADER_WORDS = 4
     };
-    Elf_Data *data = elf_getdata(binary_find_section(binary, ".gnu.hash"), NULL);
-    const uint32_t *words = data && data->d_type == ELF_T_GNUHASH ? data->d_buf : NULL;
+    Elf_Data *data = elf_getdata(binary_find_section(binary, ".gnu.hash"), nullptr);
+    const uint32_t *words = data && data->d_type == ELF_T_GNUHASH ? data->d_buf : nullptr;
     size_t size = words ? data->d_size / sizeof(*words) : 0;
 
     if (size < HEADER_WORDS || !words[BUCKET_COUNT])

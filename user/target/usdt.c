@@ -16,10 +16,10 @@ struct note_addresses {
 static const char *take_string(const char **at, const char *end)
 {
     const char *text = *at;
-    const char *nul = text ? memchr(text, 0, end - text) : NULL;
+    const char *nul = text ? memchr(text, 0, end - text) : nullptr;
 
-    *at = nul ? nul + 1 : NULL;
-    return nul ? text : NULL;
+    *at = nul ? nul + 1 : nullptr;
+    return nul ? text : nullptr;
 }
 
 static void read_note(const char *at, size_t size, uint64_t base, usdt_list *sites)
@@ -47,8 +47,8 @@ static void read_note(const char *at, size_t size, uint64_t base, usdt_list *sit
 
 void usdt_read(const struct binary *binary, usdt_list *sites)
 {
-    Elf_Data *data = elf_getdata(binary_find_section(binary, ".note.stapsdt"), NULL);
-    struct address_range base = {0};
+    Elf_Data *data = elf_getdata(binary_find_section(binary, ".note.stapsdt"), nullptr);
+    struct address_range base = {};
     size_t owner;
     size_t description;
     GElf_Nhdr note;

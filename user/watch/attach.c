@@ -102,7 +102,7 @@ static void make_meter(struct process *process, struct memory *memory, const cha
 static int connect_binding(struct process *process, struct binding *binding,
                            const struct meter *meter)
 {
-    bool skips[GROUP_COUNT] = {0};
+    bool skips[GROUP_COUNT] = {};
 
     /* A process counts as one runtime: the first that it was seen to run. */
     for (enum group group = 0; meter && group < GROUP_USDT; group++)
@@ -196,7 +196,7 @@ void attach_expected(struct process *process, const char *path)
 
     images_sight(process->scene->images, place, &(struct mapping){.path = path}, &sighting);
     if (sighting.image && image_plan(process->scene->images, sighting.image, none) == 0)
-        connect_binding(process, binding_of(process, sighting.image), NULL);
+        connect_binding(process, binding_of(process, sighting.image), nullptr);
     memory_close(none);
 }
 

@@ -20,6 +20,7 @@ void attach_reconnect(struct process *process);
 /* Attaches to a program that the process is about to run. */
 void attach_expected(struct process *process, const char *path);
 
-/* Whether its meter wants a tally from a link of `image`, or from the sampler if that is NULL. */
+/* Whether its meter wants a tally from a link of `image`, or from the sampler if that is nullptr.
+ */
 bool attach_accepts(struct process *process, struct image *image, uint8_t hook);
 bool attach_has_runtime(const struct process *process);

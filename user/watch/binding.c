@@ -80,7 +80,7 @@ int binding_connect(struct binding *binding, const struct tap_host *host,
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         if (skips[group]) {
             tap_close(binding->own[group]);
-            binding->own[group] = NULL;
+            binding->own[group] = nullptr;
         } else if (binding->image->loaded.traps[group].count && !binding_tap(binding, group) &&
                    !binding->failed[group]) {
             int status = open_group(binding, host, group);
@@ -142,7 +142,7 @@ void binding_free(struct binding *binding)
         tap_close(binding->own[group]);
         if (last_sharer) {
             tap_close(image->file_wide[group]);
-            image->file_wide[group] = NULL;
+            image->file_wide[group] = nullptr;
         }
     }
     binding_release_pid(binding);

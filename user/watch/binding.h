@@ -40,5 +40,5 @@ void binding_verify(struct binding *binding, struct memory *memory);
 void binding_release_pid(struct binding *binding);
 void binding_free(struct binding *binding);
 
-/* NULL if the group is not attached. */
+/* nullptr if the group is not attached. */
 struct tap *binding_tap(const struct binding *binding, enum group group);

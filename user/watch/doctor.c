@@ -36,7 +36,7 @@ static void print_metrics(const char *heading, const char *const *notes)
             continue;
         if (heading)
             printf("\n%s\n", heading);
-        heading = NULL;
+        heading = nullptr;
         printf("  %-30s %s\n", catalogue_get(metric)->name, notes[metric]);
     }
 }

@@ -44,10 +44,10 @@ static struct meter *meter_for(struct family *family, const struct link *link,
                                struct keyed_tally *keyed)
 {
     struct process *process = find(family, keyed->life);
-    struct image *image = link ? image_of(link->plan) : NULL;
+    struct image *image = link ? image_of(link->plan) : nullptr;
 
     if (!process || !attach_accepts(process, image, keyed->tally.hook))
-        return NULL;
+        return nullptr;
     keyed->tally.pid = process->pid;
     keyed->tally.group = link ? link->group : GROUP_SAMPLER;
     return process->meter;
@@ -69,7 +69,7 @@ static void route(struct family *family, struct keyed_tally *keyed)
     if (link)
         tap_take((struct tap *)link, keyed);
     else if (keyed->gate == SAMPLER)
-        deliver(family, NULL, keyed, 1);
+        deliver(family, nullptr, keyed, 1);
 }
 
 /* A tally can be read before the notice of its life's beginning, and then waits for the next. */
@@ -77,9 +77,9 @@ static void drain(void *context)
 {
     struct family *family = context;
     tally_list early = family->early;
-    tally_list tallies = {0};
+    tally_list tallies = {};
 
-    family->early = (tally_list){0};
+    family->early = (tally_list){};
     engine_drain(family->scene->engine, &tallies);
     vector_each(keyed, &early) {
         if (find(family, keyed->life) || keyed->life <= family->last_noticed)
@@ -121,18 +121,18 @@ struct process *family_add(struct family *family, pid_t pid)
         say("%d processes are watched, which is the most; others are left out", LIVES_MAX);
     family->said_full |= status == -E2BIG;
     if (status < 0)
-        return NULL;
+        return nullptr;
     /* Checked afterwards, so that its exit cannot slip through in between. */
     if (proc_stat(pid, &stat) < 0 || stat.exiting || stat.kernel_thread) {
         engine_unwatch(engine, pid);
-        return NULL;
+        return nullptr;
     }
     return adopt(family, life, pid);
 }
 
 void family_add_descendants(struct family *family, struct process *first)
 {
-    pid_list children = {0};
+    pid_list children = {};
 
     /* Those that are added come last, and so get their turn. */
     for (struct process *process = first; process && family->scene->options->selection.children;
@@ -161,7 +161,7 @@ static void on_fork(struct family *family, const struct notice *notice)
 static void on_exec(struct family *family, const struct notice *notice)
 {
     struct process *before = find(family, notice->source.id);
-    struct process *process = NULL;
+    struct process *process = nullptr;
     pid_t pid = (pid_t)notice->pid;
 
     if (before)
@@ -181,7 +181,7 @@ static void on_exec(struct family *family, const struct notice *notice)
 static void on_exit_of(struct family *family, const struct notice *notice)
 {
     struct process *process = find(family, notice->source.id);
-    struct process *parent = process ? find(family, process->forked_from) : NULL;
+    struct process *parent = process ? find(family, process->forked_from) : nullptr;
 
     /* It was a worker, since it ran no other program, and another may take its place at once. */
     if (parent && parent->state == PROCESS_RUNNING)
@@ -200,7 +200,7 @@ static void on_spent(struct family *family, const struct notice *notice)
 
 static void take_notices(struct family *family)
 {
-    notice_list notices = {0};
+    notice_list notices = {};
 
     engine_take_notices(family->scene->engine, &notices);
     vector_each(notice, &notices) {
@@ -223,7 +223,7 @@ static void take_notices(struct family *family)
 static void catch_up(struct family *family)
 {
     struct engine *engine = family->scene->engine;
-    life_list lives = {0};
+    life_list lives = {};
 
     engine_list(engine, &lives);
     family_each(process, family)
@@ -236,11 +236,11 @@ static void catch_up(struct family *family)
     family_each(process, family)
     {
         if (process->missed)
-            end(family, process, NULL, clock_now());
+            end(family, process, nullptr, clock_now());
     }
     vector_each(life, &lives) {
         if (!find(family, life->id))
-            process_forked(adopt(family, life->id, (pid_t)life->pid), NULL);
+            process_forked(adopt(family, life->id, (pid_t)life->pid), nullptr);
     }
     vector_free(&lives);
 }
@@ -258,14 +258,14 @@ void family_read_notices(struct family *family)
 
 void family_read_slow(struct family *family)
 {
-    tally_list events = {0};
+    tally_list events = {};
 
     engine_take_slow(family->scene->engine, &events);
     if (events.count)
         family_read_notices(family);
     vector_each(keyed, &events) {
         const struct link *link = link_of(family->scene->engine, keyed->gate);
-        struct meter *meter = link ? meter_for(family, link, keyed) : NULL;
+        struct meter *meter = link ? meter_for(family, link, keyed) : nullptr;
 
         if (meter)
             meter_preview(meter, &keyed->tally);

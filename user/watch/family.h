@@ -12,7 +12,7 @@ struct family {
     uint64_t last_noticed; /* lives up to this one are known by now, or never will be */
     uint64_t next_noticed;
     bool said_full;
-    /* Asked about each process that runs exec unwatched. May be NULL. */
+    /* Asked about each process that runs exec unwatched. May be nullptr. */
     bool (*wants)(void *context, pid_t pid);
     void *context;
 };
@@ -23,7 +23,7 @@ struct family {
 void family_init(struct family *family, struct scene *scene);
 void family_free(struct family *family);
 
-/* Watches a process, and nothing of it yet. NULL if it is watched already, or has gone. */
+/* Watches a process, and nothing of it yet. nullptr if it is watched already, or has gone. */
 struct process *family_add(struct family *family, pid_t pid);
 /* Adds the descendants of each process from `first` on, unless the options say not to. */
 void family_add_descendants(struct family *family, struct process *first);

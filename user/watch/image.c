@@ -43,7 +43,7 @@ struct images *images_new(struct engine *engine, const struct options *options)
 {
     struct images *images = alloc_new(struct images);
 
-    *images = (struct images){engine, options, NULL};
+    *images = (struct images){engine, options, nullptr};
     return images;
 }
 
@@ -52,7 +52,7 @@ static void discard_plan(struct image *image)
     if (image->layout && image->runtime->free_layout)
         image->runtime->free_layout(image->layout);
     free(image->layout);
-    image->layout = NULL;
+    image->layout = nullptr;
     loaded_plan_free(&image->loaded);
     plan_free(&image->plan);
 }
@@ -103,7 +103,7 @@ static struct kept_image *keep(struct images *images, struct binary *binary)
 
     if (!runtime && !is_requested && !takes_last_calls(images, binary)) {
         binary_close(binary);
-        return NULL;
+        return nullptr;
     }
 
     uint64_t inode = engine_inode(images->engine, binary);
@@ -149,7 +149,7 @@ int images_sight(struct images *images, int place, const struct mapping *mapping
     struct known_file *file;
     struct stat facts;
 
-    *sighting = (struct sighting){0};
+    *sighting = (struct sighting){};
     if (fstat(place, &facts) < 0)
         return -errno;
 
@@ -169,7 +169,7 @@ int images_sight(struct images *images, int place, const struct mapping *mapping
     file->recent = true;
     sighting->bias = mapping->start - mapping->offset + file->shift;
     sighting->environ = file->environ ? file->environ + sighting->bias : 0;
-    sighting->image = file->kept ? &file->kept->image : NULL;
+    sighting->image = file->kept ? &file->kept->image : nullptr;
     return 0;
 }
 

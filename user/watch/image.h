@@ -12,7 +12,7 @@ struct tap;
 /* A binary with something to probe in it. */
 struct image {
     struct binary *binary;
-    const struct runtime *runtime; /* NULL if it holds none */
+    const struct runtime *runtime; /* nullptr if it holds none */
     bool is_requested;             /* it has a probe that --usdt asks for */
     void *layout;
     struct plan plan;
@@ -34,7 +34,7 @@ static inline struct image *image_of(const struct loaded_plan *loaded)
 
 /* What was learned of a file. */
 struct sighting {
-    struct image *image; /* NULL if it has nothing to probe */
+    struct image *image; /* nullptr if it has nothing to probe */
     uint64_t bias;
     uint64_t environ; /* the address of that variable in the process, if the file defines it */
 };

@@ -29,7 +29,7 @@ static char *find_program(const char *name)
             return path;
         free(path);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Under sudo, whoever ran that. False if it failed. */
@@ -41,8 +41,8 @@ static bool become_invoker(void)
     if (geteuid() != 0 || !user_text || !group_text)
         return true;
 
-    uid_t user = strtoul(user_text, NULL, 10);
-    gid_t group = strtoul(group_text, NULL, 10);
+    uid_t user = strtoul(user_text, nullptr, 10);
+    gid_t group = strtoul(group_text, nullptr, 10);
     const struct passwd *entry = getpwuid(user);
 
     if (entry) {
@@ -50,11 +50,11 @@ static bool become_invoker(void)
         setenv("USER", entry->pw_name, true);
         setenv("LOGNAME", entry->pw_name, true);
     }
-    return (entry ? initgroups(entry->pw_name, group) : setgroups(0, NULL)) == 0 &&
+    return (entry ? initgroups(entry->pw_name, group) : setgroups(0, nullptr)) == 0 &&
            setresgid(group, group, group) == 0 && setresuid(user, user, user) == 0;
 }
 
-__attribute__((noreturn)) static void run_child(int go, char **command)
+[[noreturn]] static void run_child(int go, char **command)
 {
     char byte;
 

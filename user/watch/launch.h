@@ -2,14 +2,13 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
 
 #include "base/error.h"
 
 /* A zeroed one has no command. */
 struct launch {
     pid_t pid;
-    char *path; /* of the program, as far as that can be told beforehand; may be NULL */
+    char *path; /* of the program, as far as that can be told beforehand; may be nullptr */
     int go;
     bool released;
     bool ended;

@@ -82,7 +82,7 @@ void meter_inherit(struct meter *meter, const struct meter *parent, struct memor
     meter->has_history = true;
     restore(meter, MOMENT_BIRTH);
     if (!sample(meter, SAMPLE_BASELINE) && parent->readable)
-        sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, 1);
+        sink_count(&meter->sink, METRIC_PROBE_LOST, nullptr, 1);
 }
 
 bool meter_sample(struct meter *meter)
@@ -104,20 +104,20 @@ void meter_sample_last(struct meter *meter)
         restore(meter, MOMENT_DEATH);
     /* Whatever its counters gained since the sample before is then missing. */
     if (!sample(meter, SAMPLE_FINAL) && meter->announced && meter->readable)
-        sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, 1);
+        sink_count(&meter->sink, METRIC_PROBE_LOST, nullptr, 1);
     memory_close(meter->instance.memory);
-    meter->instance.memory = NULL;
-    meter->image = NULL;
+    meter->instance.memory = nullptr;
+    meter->image = nullptr;
 }
 
 void meter_book(struct meter *meter, const struct account *account)
 {
     uint64_t lost = account->lost - meter->account.lost;
 
-    sink_count(&meter->sink, METRIC_PROBE_HITS, NULL, account->hits - meter->account.hits);
-    sink_count(&meter->sink, METRIC_PROBE_COST, NULL,
+    sink_count(&meter->sink, METRIC_PROBE_HITS, nullptr, account->hits - meter->account.hits);
+    sink_count(&meter->sink, METRIC_PROBE_COST, nullptr,
                account_cost(account) - account_cost(&meter->account));
-    sink_count(&meter->sink, METRIC_PROBE_LOST, NULL, lost);
+    sink_count(&meter->sink, METRIC_PROBE_LOST, nullptr, lost);
     meter->account = *account;
     if (lost && !meter->scene->said_lost)
         say("the kernel could not record some events of process %d, as when a map is full; "
@@ -126,13 +126,13 @@ void meter_book(struct meter *meter, const struct account *account)
     meter->scene->said_lost |= lost != 0;
 }
 
-/* NULL if nothing here knows the tally's hook. */
+/* nullptr if nothing here knows the tally's hook. */
 static recorder recorder_of(struct meter *meter, const struct tally *tally,
                             struct instance *instance)
 {
     *instance = meter->instance;
     if (tally->hook < HOOK_USDT)
-        return meter->image ? meter->image->runtime->record : NULL;
+        return meter->image ? meter->image->runtime->record : nullptr;
     instance->layout = meter->scene->options;
     return requests_record;
 }
@@ -160,7 +160,7 @@ void meter_preview(struct meter *meter, const struct tally *tally)
     }
 }
 
-/* Why a binding cannot give a metric that its plan has, or NULL. */
+/* Why a binding cannot give a metric that its plan has, or nullptr. */
 static const char *obstacle(const struct meter *meter, const struct binding *binding, int metric)
 {
     const struct plan *plan = &binding->image->plan;
@@ -188,8 +188,8 @@ static void find_sources(struct meter *meter, const binding_list *bindings)
     for (int metric = 0; metric < catalogue_size(); metric++) {
         bool is_requested = metric >= METRIC_BUILTIN_COUNT;
 
-        meter->source[metric] = NULL;
-        reasons[metric] = is_requested ? "the process has no such probe" : NULL;
+        meter->source[metric] = nullptr;
+        reasons[metric] = is_requested ? "the process has no such probe" : nullptr;
         vector_each(binding, bindings) {
             const struct plan *plan = &binding->image->plan;
 
@@ -197,7 +197,7 @@ static void find_sources(struct meter *meter, const binding_list *bindings)
                 (is_requested ? plan->source[metric] || plan->unavailable[metric]
                               : binding->image == meter->image)) {
                 reasons[metric] = obstacle(meter, binding, metric);
-                meter->source[metric] = reasons[metric] ? NULL : plan->source[metric];
+                meter->source[metric] = reasons[metric] ? nullptr : plan->source[metric];
             }
         }
     }

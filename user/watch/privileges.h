@@ -1,7 +1,6 @@
 /* The capabilities that jitstat needs, and giving up the rest. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"

@@ -19,12 +19,11 @@ static void wake_after(struct process *process, uint64_t delay)
     evtimer_add(process->timer, &time);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct process *process = context;
     uint64_t age = clock_now() - process->born;
 
-    (void)fd, (void)what;
     process_attend(process, false);
     if (age >= ANNOUNCE_AFTER)
         process_announce(process);
@@ -87,7 +86,7 @@ void process_execed(struct process *process, struct process *before, bool keeps_
     /* A link outlives exec, so the same runtime is probed again from its first instruction. */
     if (before && keeps_links) {
         process->bindings = before->bindings;
-        before->bindings = (binding_list){0};
+        before->bindings = (binding_list){};
     } else if (before) {
         release_pid(before);
     }
@@ -136,7 +135,7 @@ void process_attend(struct process *process, bool always)
 
 void process_announce_soon(struct process *process)
 {
-    if (!evtimer_pending(process->timer, NULL))
+    if (!evtimer_pending(process->timer, nullptr))
         wake_after(process, ANNOUNCE_AFTER);
 }
 

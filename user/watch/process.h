@@ -18,7 +18,7 @@ struct process {
     uint32_t forked_from; /* the life of its parent, if it began as a copy of that under watch */
     enum process_state state;
     binding_list bindings;
-    struct meter *meter; /* NULL while it has nothing to measure, like a shell */
+    struct meter *meter; /* nullptr while it has nothing to measure, like a shell */
     struct credit credit;
 
     bool has_history;    /* what it maps now has been running unwatched */
@@ -41,7 +41,7 @@ struct process {
 struct process *process_new(struct scene *scene, uint32_t life, pid_t pid);
 void process_free(struct process *process);
 
-/* It began under watch. `parent` is NULL if that is not known. */
+/* It began under watch. `parent` is nullptr if that is not known. */
 void process_forked(struct process *process, const struct process *parent);
 void process_execed(struct process *process, struct process *before, bool keeps_links);
 
@@ -49,7 +49,7 @@ void process_execed(struct process *process, struct process *before, bool keeps_
 void process_attend(struct process *process, bool always);
 void process_announce_soon(struct process *process);
 void process_announce(struct process *process);
-/* `account` is NULL if it is not known. */
+/* `account` is nullptr if it is not known. */
 void process_end(struct process *process, const struct account *account, uint64_t time);
 /* Takes its last figures, just after a drain, because jitstat is ending. */
 void process_leave(struct process *process);

@@ -10,7 +10,7 @@
 #define NAME_SIZE 96
 #define MATCHES_MAX 4
 
-_Static_assert(HOOK_USDT + METRIC_ADDED_MAX <= 256, "each request has a hook of its own");
+static_assert(HOOK_USDT + METRIC_ADDED_MAX <= 256, "each request has a hook of its own");
 
 static bool has_probe(const usdt_list *sites, const struct probe_name *probe)
 {
@@ -29,7 +29,7 @@ static bool has_request(const usdt_list *sites, const struct usdt_request *reque
 
 bool requests_is_in(const struct usdt_request *request, const struct binary *binary)
 {
-    usdt_list sites = {0};
+    usdt_list sites = {};
 
     usdt_read(binary, &sites);
 
@@ -80,9 +80,9 @@ void requests_record(const struct instance *instance, const struct tally *tally)
     const struct usdt_request *request = &options->usdt.items[tally->hook - HOOK_USDT];
 
     if (request->end.name)
-        sink_timer(instance->sink, request->metric, NULL, "");
+        sink_timer(instance->sink, request->metric, nullptr, "");
     else
-        sink_count(instance->sink, request->metric, NULL, tally->count);
+        sink_count(instance->sink, request->metric, nullptr, tally->count);
 }
 
 struct match {
@@ -141,9 +141,9 @@ static int search_file(int place, const struct mapping *mapping, void *context)
 {
     struct match_search *search = context;
     struct binary *binary;
-    usdt_list sites = {0};
+    usdt_list sites = {};
 
-    if (mapped_open(place, mapping->path, &binary, &(struct error){0}) < 0)
+    if (mapped_open(place, mapping->path, &binary, &(struct error){}) < 0)
         return 0;
     usdt_read(binary, &sites);
     search->found |= has_probe(&sites, search->probe);

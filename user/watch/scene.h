@@ -8,7 +8,7 @@
 struct scene {
     const struct options *options;
     struct event_base *loop;
-    struct outputs *outputs; /* NULL for `doctor` */
+    struct outputs *outputs; /* nullptr for `doctor` */
     struct engine *engine;
     struct images *images;
     struct tap_host host;

@@ -11,17 +11,17 @@
 static const char *const cgroup_roots[] = {"/sys/fs/cgroup/", "/sys/fs/cgroup/unified/",
                                            "/sys/fs/cgroup/systemd/", ""};
 
-/* The folder's path from the top of its mount, for free(); NULL if it is no cgroup. */
+/* The folder's path from the top of its mount, for free(); nullptr if it is no cgroup. */
 static char *cgroup_path(const char *folder)
 {
-    auto_free char *real = realpath(folder, NULL);
+    auto_free char *real = realpath(folder, nullptr);
     struct statfs system;
     struct stat own;
     struct stat above;
 
     if (!real || statfs(real, &system) < 0 || stat(real, &own) < 0 || !S_ISDIR(own.st_mode) ||
         (system.f_type != CGROUP2_SUPER_MAGIC && system.f_type != CGROUP_SUPER_MAGIC))
-        return NULL;
+        return nullptr;
     for (char *slash = real; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
 
@@ -84,7 +84,7 @@ void search_free(struct search *search)
 
 static bool is_in_cgroup(const struct search *search, pid_t pid)
 {
-    auto_free char *text = proc_read(pid, "cgroup", NULL);
+    auto_free char *text = proc_read(pid, "cgroup", nullptr);
     size_t length = strlen(search->cgroup);
 
     /* hierarchy:controllers:path */
@@ -108,7 +108,7 @@ static bool file_matches(const struct search *search, pid_t pid, const char *nam
         text[--size] = '\0';
     for (size_t i = 0; text && i < size; i++)
         text[i] = (char)(text[i] ?: ' ');
-    return text && regexec(&search->pattern, text, 0, NULL, 0) == 0;
+    return text && regexec(&search->pattern, text, 0, nullptr, 0) == 0;
 }
 
 bool search_matches(void *context, pid_t pid)
@@ -127,8 +127,8 @@ bool search_matches(void *context, pid_t pid)
 
 struct process *search_run(struct search *search, struct family *family)
 {
-    struct process *first = NULL;
-    pid_list pids = {0};
+    struct process *first = nullptr;
+    pid_list pids = {};
     struct life life;
 
     proc_list(&pids);

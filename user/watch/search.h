@@ -23,5 +23,5 @@ int search_init(struct search *search, const struct selection *selection, struct
 void search_free(struct search *search);
 
 bool search_matches(void *search, pid_t pid);
-/* Adds each match that is not yet watched. Returns the first process added, or NULL. */
+/* Adds each match that is not yet watched. Returns the first process added, or nullptr. */
 struct process *search_run(struct search *search, struct family *family);

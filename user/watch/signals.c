@@ -17,13 +17,13 @@ int signals_open(const struct launch *launch)
     for (size_t i = 0; i < ARRAY_SIZE(always); i++)
         sigaddset(&set, always[i]);
     /* nohup must still work. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&set, SIGHUP);
     if (launch->pid) {
         sigaddset(&set, SIGCHLD);
         sigaddset(&set, SIGUSR2);
     }
-    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, nullptr);
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 

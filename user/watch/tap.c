@@ -133,11 +133,10 @@ static void end_rest(struct tap *tap)
     tap->owed = tap->since - began > tap->advance ? tap->since - began - tap->advance : 0;
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct tap *tap = context;
 
-    (void)fd, (void)what;
     if (tap->state == TAP_WINDOW)
         end_window(tap);
     else

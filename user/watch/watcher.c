@@ -44,7 +44,7 @@ enum report_kind {
 static void report(struct watcher *watcher, enum report_kind kind)
 {
     struct scene *scene = &watcher->scene;
-    VECTOR(struct process_report) reports = {0};
+    VECTOR(struct process_report) reports = {};
     uint64_t now = clock_now();
     struct error error;
 
@@ -184,7 +184,7 @@ static struct event *listen_for(struct watcher *watcher, int fd, uint64_t period
         watcher->scene.loop, fd, fd < 0 ? EV_PERSIST : EV_PERSIST | EV_READ, handler, watcher));
     struct timeval time = clock_timeval(period);
 
-    event_add(event, fd < 0 ? &time : NULL);
+    event_add(event, fd < 0 ? &time : nullptr);
     return *vector_push(&watcher->events) = event;
 }
 

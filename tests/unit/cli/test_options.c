@@ -18,15 +18,15 @@ static int parse(const char *line)
 
     options_free(&options);
     snprintf(words, sizeof(words), "jitstat %s", line);
-    for (char *word = strtok(words, " "); word; word = strtok(NULL, " "))
+    for (char *word = strtok(words, " "); word; word = strtok(nullptr, " "))
         argv[argc++] = word;
-    argv[argc] = NULL;
+    argv[argc] = nullptr;
     return options_parse(argc, argv, &options, &error);
 }
 
 #define accept(line) assert_int_equal(parse(line), 0)
 
-static void defaults_and_times(UNUSED void **state)
+static void defaults_and_times(void **)
 {
     accept("7 8 7");
     assert_int_equal(options.selection.pids.count, 2);
@@ -41,7 +41,7 @@ static void defaults_and_times(UNUSED void **state)
     assert_int_equal(options.interval, 10 * MILLISECOND);
 }
 
-static void a_url_is_optional(UNUSED void **state)
+static void a_url_is_optional(void **)
 {
     accept("--otlp http://localhost:1 --dogstatsd=unix:///a 7");
     assert_string_equal(options.otlp, "http://localhost:1");
@@ -55,7 +55,7 @@ static void a_url_is_optional(UNUSED void **state)
     assert_string_equal(options.dogstatsd, "localhost:1");
 }
 
-static void commands_keep_their_words(UNUSED void **state)
+static void commands_keep_their_words(void **)
 {
     accept("--json -- ruby --help -- top");
     assert_int_equal(options.command, COMMAND_WATCH);
@@ -69,7 +69,7 @@ static void commands_keep_their_words(UNUSED void **state)
     assert_int_equal(options.command, COMMAND_HELP);
 }
 
-static void the_kernel_is_asked_for_the_events_that_outputs_want(UNUSED void **state)
+static void the_kernel_is_asked_for_the_events_that_outputs_want(void **)
 {
     accept("7");
     assert_int_equal(options.stall_threshold, STALLS_OFF);
@@ -79,7 +79,7 @@ static void the_kernel_is_asked_for_the_events_that_outputs_want(UNUSED void **s
     assert_int_equal(options.stall_threshold, 5 * MILLISECOND);
 }
 
-static void usdt_adds_metrics(UNUSED void **state)
+static void usdt_adds_metrics(void **)
 {
     accept("7 --usdt p:hit --usdt p:begin,q:end --usdt p:hit");
     assert_int_equal(options.usdt.count, 2);
@@ -94,7 +94,7 @@ static void usdt_adds_metrics(UNUSED void **state)
     assert_string_equal(options.usdt.items[1].end.provider, "q");
 }
 
-static void wrong_usage_names_its_cause(UNUSED void **state)
+static void wrong_usage_names_its_cause(void **)
 {
     static const char *const cases[][2] = {
         {"", "nothing to watch"},
@@ -153,5 +153,5 @@ int main(void)
         cmocka_unit_test(wrong_usage_names_its_cause),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -18,7 +18,7 @@ void rig_open(struct rig *rig, const char *arguments)
     *rig = (struct rig){.time = 1700000000 * SECOND, .path = "/tmp/jitstat-XXXXXX"};
     close(mkstemp(rig->path));
     rig->words = alloc_format("jitstat 1 %s %s", arguments, rig->path);
-    for (char *word = strtok(rig->words, " "); word; word = strtok(NULL, " "))
+    for (char *word = strtok(rig->words, " "); word; word = strtok(nullptr, " "))
         rig->argv[argc++] = word;
     rig->loop = event_base_new();
     assert_int_equal(options_parse(argc, rig->argv, &rig->options, &error), 0);
@@ -43,7 +43,7 @@ void rig_attach(struct rig *rig, const struct rig_process *process)
     assert_int_equal(outputs_attach(rig->outputs, &process->subject, &error), 0);
 }
 
-static void hand_over(struct rig *rig, __typeof__(outputs_report) *call)
+static void hand_over(struct rig *rig, typeof(outputs_report) *call)
 {
     struct process_report parts[RIG_PROCESSES];
     struct report report = {rig->time, SECOND, parts, 0, false};
@@ -52,7 +52,7 @@ static void hand_over(struct rig *rig, __typeof__(outputs_report) *call)
         if (p->live)
             parts[report.count++] =
                 (struct process_report){&p->subject, &p->delta,  &p->total, &p->findings,
-                                        SECOND,      p->watched, p->ended,  NULL};
+                                        SECOND,      p->watched, p->ended,  nullptr};
     }
     assert_int_equal(call(rig->outputs, &report, &error), 0);
 }
@@ -87,7 +87,7 @@ void rig_stall(struct rig *rig, const struct stall *stall)
 
 char *rig_close(struct rig *rig)
 {
-    char *text = NULL;
+    char *text = nullptr;
 
     for (int i = 0; i < RIG_PROCESSES; i++)
         rig->processes[i].ended = true;
@@ -99,7 +99,7 @@ char *rig_close(struct rig *rig)
 
     FILE *file = fopen(rig->path, "r");
 
-    assert_true(getdelim(&text, &(size_t){0}, '\0', file) > 0);
+    assert_true(getdelim(&text, &(size_t){}, '\0', file) > 0);
     fclose(file);
     unlink(rig->path);
     return text;

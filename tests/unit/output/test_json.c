@@ -33,7 +33,7 @@ static void assert_member(const char *text, const char *pointer, const char *exp
     json_object_put(object);
 }
 
-static void records_have_the_documented_form(UNUSED void **state)
+static void records_have_the_documented_form(void **)
 {
     rig_open(&rig, "--json --slow 1ms -o");
 
@@ -45,11 +45,11 @@ static void records_have_the_documented_form(UNUSED void **state)
     rig_totals(&rig);
     values_cell(&process->delta, METRIC_GC_COLLECTIONS, "young")->sum = 8;
     values_cell(&process->delta, METRIC_GC_COLLECTIONS, "full")->sum = 1;
-    values_cell(&process->delta, METRIC_GC_PAUSE, NULL);
+    values_cell(&process->delta, METRIC_GC_PAUSE, nullptr);
     values_time(&process->delta, METRIC_JIT_COMPILE, "c1", 40000);
-    *values_cell(&process->delta, METRIC_JIT_EXITS, NULL) =
+    *values_cell(&process->delta, METRIC_JIT_EXITS, nullptr) =
         (struct cell){.sum = 5, .estimated = true};
-    values_cell(&process->delta, METRIC_YJIT_RATIO, NULL);
+    values_cell(&process->delta, METRIC_YJIT_RATIO, nullptr);
 
     auto_free char *text = rig_close(&rig);
 
@@ -71,7 +71,7 @@ static void records_have_the_documented_form(UNUSED void **state)
               "{\"type\":\"interval\"," BODY "{\"type\":\"total\"," BODY);
 }
 
-static void decimals_are_exact(UNUSED void **state)
+static void decimals_are_exact(void **)
 {
     for_each_seed(5000) {
         uint64_t amount = seed % 2 ? random_magnitude(64) : random_below(100) * MILLISECOND * 50;
@@ -104,7 +104,7 @@ static void fill_with_hostile_text(char *text, size_t size)
     text[length] = '\0';
 }
 
-static void any_text_comes_back_as_it_went_in(UNUSED void **state)
+static void any_text_comes_back_as_it_went_in(void **)
 {
     for_each_seed(200) {
         struct stall stall = {.metric = METRIC_GC_PAUSE};
@@ -123,17 +123,17 @@ static void any_text_comes_back_as_it_went_in(UNUSED void **state)
     }
 }
 
-static void a_trace_puts_a_delta_where_its_interval_began(UNUSED void **state)
+static void a_trace_puts_a_delta_where_its_interval_began(void **)
 {
     rig_open(&rig, "--quiet --trace");
 
     struct rig_process *process = rig_add(&rig, "ruby", 7, 1);
 
     rig_attach(&rig, process);
-    values_time(&process->delta, METRIC_GC_PAUSE, NULL, 250 * MILLISECOND);
-    values_cell(&process->delta, METRIC_JIT_EXITS, NULL);
+    values_time(&process->delta, METRIC_GC_PAUSE, nullptr, 250 * MILLISECOND);
+    values_cell(&process->delta, METRIC_JIT_EXITS, nullptr);
     rig_tick(&rig);
-    values_cell(&process->delta, METRIC_GC_PAUSE, NULL);
+    values_cell(&process->delta, METRIC_GC_PAUSE, nullptr);
 
     auto_free char *text = rig_close(&rig);
 
@@ -153,5 +153,5 @@ int main(void)
         cmocka_unit_test(a_trace_puts_a_delta_where_its_interval_began),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -41,7 +41,7 @@ static void write_lines(struct stream *stream, long count)
 }
 
 /* Returns how many lines came in order. */
-static void *read_lines(UNUSED void *unused)
+static void *read_lines([[maybe_unused]] void *unused)
 {
     char line[32];
     long count = 0;
@@ -61,31 +61,31 @@ static void assert_all_arrive(struct stream *stream, pthread_t thread, long coun
     assert_int_equal((long)arrived, count);
 }
 
-static void an_idle_reader_delays_nothing_and_gets_everything_later(UNUSED void **state)
+static void an_idle_reader_delays_nothing_and_gets_everything_later(void **)
 {
     struct stream *stream = open_pipe();
     long count = STREAM_BACKLOG_MAX / LINE_LENGTH / 2;
     pthread_t thread;
 
     write_lines(stream, count);
-    pthread_create(&thread, NULL, read_lines, NULL);
+    pthread_create(&thread, nullptr, read_lines, nullptr);
     assert_int_equal(event_base_dispatch(loop), 1);
     assert_all_arrive(stream, thread, count);
 }
 
-static void nothing_is_lost_past_the_backlog_or_without_blocking(UNUSED void **state)
+static void nothing_is_lost_past_the_backlog_or_without_blocking(void **)
 {
     struct stream *stream = open_pipe();
     long count = STREAM_BACKLOG_MAX / LINE_LENGTH * 3;
     pthread_t thread;
 
     fcntl(stream_fd(stream), F_SETFL, O_NONBLOCK);
-    pthread_create(&thread, NULL, read_lines, NULL);
+    pthread_create(&thread, nullptr, read_lines, nullptr);
     write_lines(stream, count);
     assert_all_arrive(stream, thread, count);
 }
 
-static void a_closed_pipe_is_told_once(UNUSED void **state)
+static void a_closed_pipe_is_told_once(void **)
 {
     struct stream *stream = open_pipe();
 
@@ -107,5 +107,5 @@ int main(void)
 
     signal(SIGPIPE, SIG_IGN);
     loop = event_base_new();
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

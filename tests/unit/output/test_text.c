@@ -48,11 +48,11 @@ static void collect(struct rig_process *process, const char *kind, uint64_t paus
 
     strcpy(stall.detail, kind);
     values_cell(&process->delta, METRIC_GC_COLLECTIONS, kind)->sum++;
-    values_time(&process->delta, METRIC_GC_PAUSE, NULL, pause);
+    values_time(&process->delta, METRIC_GC_PAUSE, nullptr, pause);
     findings_add_stall(&process->findings, &stall);
 }
 
-static void the_table_has_a_row_for_each_process_and_their_sum(UNUSED void **state)
+static void the_table_has_a_row_for_each_process_and_their_sum(void **)
 {
     rig_open(&rig, "-o");
 
@@ -64,7 +64,7 @@ static void the_table_has_a_row_for_each_process_and_their_sum(UNUSED void **sta
     collect(worker, "concurrent", 18 * MILLISECOND);
     *values_cell(&worker->delta, METRIC_JIT_EXITS, "opt_mult") =
         (struct cell){.sum = 9100, .estimated = true};
-    values_cell(&worker->delta, METRIC_PROBE_COST, NULL)->sum = 3 * MILLISECOND;
+    values_cell(&worker->delta, METRIC_PROBE_COST, nullptr)->sum = 3 * MILLISECOND;
 
     auto_free char *text = rig_close(&rig);
 
@@ -81,7 +81,7 @@ static void the_table_has_a_row_for_each_process_and_their_sum(UNUSED void **sta
     assert_has(text, "~9,100   ~100%  opt_mult\ntotal exits: ~9100\n");
 }
 
-static void any_numbers_fit_and_the_header_repeats(UNUSED void **state)
+static void any_numbers_fit_and_the_header_repeats(void **)
 {
     rig_open(&rig, "--cpu-share --usdt p:hit --usdt provider:a_long_begin,p:end -o");
 
@@ -89,7 +89,7 @@ static void any_numbers_fit_and_the_header_repeats(UNUSED void **state)
 
     for_each_seed(100) {
         for (int metric = 0; metric < catalogue_size(); metric++) {
-            const char *label = catalogue_get(metric)->label ? "young" : NULL;
+            const char *label = catalogue_get(metric)->label ? "young" : nullptr;
 
             values_time(&process->delta, metric, label, random_magnitude(40));
             values_cell(&process->delta, metric, label)->estimated = seed % 2;
@@ -105,10 +105,10 @@ static void any_numbers_fit_and_the_header_repeats(UNUSED void **state)
     assert_null(strstr(text, "nan"));
 }
 
-static void without_exits_there_is_no_table_of_them(UNUSED void **state)
+static void without_exits_there_is_no_table_of_them(void **)
 {
     rig_open(&rig, "-o");
-    values_cell(&attach("ruby", 10, 1)->delta, METRIC_JIT_EXITS, NULL);
+    values_cell(&attach("ruby", 10, 1)->delta, METRIC_JIT_EXITS, nullptr);
 
     auto_free char *text = rig_close(&rig);
 
@@ -116,7 +116,7 @@ static void without_exits_there_is_no_table_of_them(UNUSED void **state)
     assert_null(strstr(text, "frequent"));
 }
 
-static void what_is_not_measured_has_a_reason_and_no_zero(UNUSED void **state)
+static void what_is_not_measured_has_a_reason_and_no_zero(void **)
 {
     rig_open(&rig, "-o");
 
@@ -134,7 +134,7 @@ static void what_is_not_measured_has_a_reason_and_no_zero(UNUSED void **state)
     assert_null(strstr(text, "total exits"));
 }
 
-static void only_the_twenty_most_frequent_exits_are_listed(UNUSED void **state)
+static void only_the_twenty_most_frequent_exits_are_listed(void **)
 {
     rig_open(&rig, "-o");
 
@@ -153,7 +153,7 @@ static void only_the_twenty_most_frequent_exits_are_listed(UNUSED void **state)
     assert_has(text, " op5\ntotal exits: 300\n");
 }
 
-static void totals_so_far_take_nothing_from_the_summary(UNUSED void **state)
+static void totals_so_far_take_nothing_from_the_summary(void **)
 {
     rig_open(&rig, "-o");
 
@@ -173,7 +173,7 @@ static void totals_so_far_take_nothing_from_the_summary(UNUSED void **state)
     assert_has(text, "total exits: 321\n");
 }
 
-static void endless_workers_take_bounded_memory(UNUSED void **state)
+static void endless_workers_take_bounded_memory(void **)
 {
     size_t settled = 0;
 
@@ -184,7 +184,7 @@ static void endless_workers_take_bounded_memory(UNUSED void **state)
 
         collect(worker, "young", MILLISECOND);
         values_cell(&worker->delta, METRIC_JIT_EXITS, name)->sum = 1;
-        values_cell(&worker->delta, METRIC_YJIT_ALLOC_SIZE, NULL)->sum = 512;
+        values_cell(&worker->delta, METRIC_YJIT_ALLOC_SIZE, nullptr)->sum = 512;
         findings_rank(&worker->findings, RANKING_EXITS, name, 1, false);
         worker->ended = true;
         rig_tick(&rig);
@@ -211,5 +211,5 @@ int main(void)
         cmocka_unit_test(endless_workers_take_bounded_memory),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

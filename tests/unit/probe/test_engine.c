@@ -27,7 +27,7 @@ static bool next_batch_fails;
 int bpf_map_lookup_and_delete_batch(int fd, void *in, void *out, void *keys, void *values,
                                     __u32 *count, const struct bpf_map_batch_opts *options)
 {
-    __typeof__(bpf_map_lookup_and_delete_batch) *real = dlsym(RTLD_NEXT, __func__);
+    typeof(bpf_map_lookup_and_delete_batch) *real = dlsym(RTLD_NEXT, __func__);
     int status = real(fd, in, out, keys, values, count, options);
 
     status = next_batch_fails ? -EBUSY : status;
@@ -35,12 +35,12 @@ int bpf_map_lookup_and_delete_batch(int fd, void *in, void *out, void *keys, voi
     return status;
 }
 
-TARGET static void first(UNUSED uint64_t a, UNUSED uint64_t b)
+TARGET static void first([[maybe_unused]] uint64_t a, [[maybe_unused]] uint64_t b)
 {
     __asm__ volatile("nop");
 }
 
-TARGET static void second(UNUSED uint64_t a, UNUSED uint64_t b)
+TARGET static void second([[maybe_unused]] uint64_t a, [[maybe_unused]] uint64_t b)
 {
     __asm__ volatile("nop");
 }
@@ -56,12 +56,12 @@ static void *call_often(void *finished)
     for (int i = 0; i < CALLS; i++)
         first(i % 3, 2);
     __atomic_add_fetch((int *)finished, 1, __ATOMIC_SEQ_CST);
-    return NULL;
+    return nullptr;
 }
 
-static void draining_under_fire_loses_nothing(UNUSED void **state)
+static void draining_under_fire_loses_nothing(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
     pthread_t threads[THREADS];
     uint64_t count = 0;
     int finished = 0;
@@ -70,7 +70,7 @@ static void draining_under_fire_loses_nothing(UNUSED void **state)
                 (struct site){.value = operand_argument(1), .label = {operand_argument(0)}});
     trial_attach(trial);
     for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, call_often, &finished);
+        pthread_create(&threads[i], nullptr, call_often, &finished);
     for (bool last = false; !last;) {
         last = __atomic_load_n(&finished, __ATOMIC_SEQ_CST) == THREADS;
         count += trial_drain(trial);
@@ -79,17 +79,17 @@ static void draining_under_fire_loses_nothing(UNUSED void **state)
             assert_int_equal(keyed->tally.sum, 2 * keyed->tally.count);
     }
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     assert_int_equal(count, THREADS * CALLS);
     assert_int_equal(trial_account(trial).hits, THREADS * CALLS);
     trial_free(trial);
 }
 
-static void operands_are_read_from_registers_and_memory(UNUSED void **state)
+static void operands_are_read_from_registers_and_memory(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
     uint32_t inner[] = {0, 0xabcd1234};
-    const void *outer[] = {NULL, inner};
+    const void *outer[] = {nullptr, inner};
     struct operand deep = operand_load(operand_load(operand_argument(0), 8, 8), 4, 4);
 
     trial_probe(
@@ -113,7 +113,7 @@ static void operands_are_read_from_registers_and_memory(UNUSED void **state)
     trial_free(trial);
 }
 
-static void a_full_map_counts_what_it_loses(UNUSED void **state)
+static void a_full_map_counts_what_it_loses(void **)
 {
     struct trial *trial = start((struct engine_options){.tallies_max = 32});
 
@@ -128,9 +128,9 @@ static void a_full_map_counts_what_it_loses(UNUSED void **state)
     trial_free(trial);
 }
 
-static void a_batch_that_fails_part_way_loses_nothing(UNUSED void **state)
+static void a_batch_that_fails_part_way_loses_nothing(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
     uint64_t count = 0;
 
     trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
@@ -146,9 +146,9 @@ static void a_batch_that_fails_part_way_loses_nothing(UNUSED void **state)
     trial_free(trial);
 }
 
-static void keys_past_the_per_cpu_map_spill_over(UNUSED void **state)
+static void keys_past_the_per_cpu_map_spill_over(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
 
     trial_probe(trial, first, (struct site){.label = {operand_argument(0)}});
     trial_attach(trial);
@@ -164,11 +164,11 @@ static void keys_past_the_per_cpu_map_spill_over(UNUSED void **state)
     trial_free(trial);
 }
 
-static void durations_are_bucketed_and_slow_ones_sent(UNUSED void **state)
+static void durations_are_bucketed_and_slow_ones_sent(void **)
 {
     struct trial *trial = start((struct engine_options){.slow = MILLISECOND});
     const uint64_t durations[] = {0, 1, 999, MILLISECOND - 1, 2 * SECOND, 1ULL << 62};
-    tally_list slow = {0};
+    tally_list slow = {};
 
     trial_probe(trial, first, (struct site){.action = SITE_TIME, .value = operand_argument(0)});
     trial_attach(trial);
@@ -187,9 +187,9 @@ static void durations_are_bucketed_and_slow_ones_sent(UNUSED void **state)
     trial_free(trial);
 }
 
-static void a_span_across_a_shut_gate_is_not_timed(UNUSED void **state)
+static void a_span_across_a_shut_gate_is_not_timed(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
 
     trial_probe(trial, first, (struct site){.action = SITE_BEGIN, .label = {operand_argument(0)}});
     trial_probe(trial, second,
@@ -219,22 +219,22 @@ static void a_span_across_a_shut_gate_is_not_timed(UNUSED void **state)
     trial_free(trial);
 }
 
-static void *begin_and_leave(UNUSED void *nothing)
+static void *begin_and_leave([[maybe_unused]] void *nothing)
 {
     first(0, 0);
-    return NULL;
+    return nullptr;
 }
 
-static void a_span_with_a_key_may_end_on_another_thread(UNUSED void **state)
+static void a_span_with_a_key_may_end_on_another_thread(void **)
 {
-    struct trial *trial = start((struct engine_options){0});
+    struct trial *trial = start((struct engine_options){});
     pthread_t thread;
 
     trial_probe(trial, first, (struct site){.action = SITE_BEGIN, .key = operand_argument(0)});
     trial_probe(trial, second, (struct site){.action = SITE_END, .key = operand_argument(0)});
     trial_attach(trial);
-    pthread_create(&thread, NULL, begin_and_leave, NULL);
-    pthread_join(thread, NULL);
+    pthread_create(&thread, nullptr, begin_and_leave, nullptr);
+    pthread_join(thread, nullptr);
     second(1, 0);
     assert_int_equal(trial_drain(trial), 0);
     second(0, 0);
@@ -253,10 +253,10 @@ static uint64_t global_at(struct trial *trial, uint32_t life, enum moment moment
     return value;
 }
 
-static void memory_is_copied_at_birth_and_death(UNUSED void **state)
+static void memory_is_copied_at_birth_and_death(void **)
 {
     struct trial *trial = start((struct engine_options){.follow_forks = true});
-    notice_list notices = {0};
+    notice_list notices = {};
 
     engine_set_recipe(trial->engine, trial->life,
                       &(struct recipe){1, {(uintptr_t)&global / CHUNK_SIZE * CHUNK_SIZE}});
@@ -269,7 +269,7 @@ static void memory_is_copied_at_birth_and_death(UNUSED void **state)
         raise(SIGKILL);
     }
     global = 11;
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     engine_take_notices(trial->engine, &notices);
     assert_int_equal(notices.count, 2);
     assert_int_equal(notices.items[0].type, NOTICE_FORK);
@@ -281,10 +281,10 @@ static void memory_is_copied_at_birth_and_death(UNUSED void **state)
     trial_free(trial);
 }
 
-static void each_quantum_of_cost_is_noticed(UNUSED void **state)
+static void each_quantum_of_cost_is_noticed(void **)
 {
     struct trial *trial = start((struct engine_options){.quantum = 30000});
-    notice_list notices = {0};
+    notice_list notices = {};
     struct error error;
 
     engine_unwatch(trial->engine, getpid());
@@ -293,7 +293,7 @@ static void each_quantum_of_cost_is_noticed(UNUSED void **state)
                 engine_board(trial->engine)->costs.stepped);
     assert_int_equal(engine_watch(trial->engine, getpid(), &trial->life), 0);
     engine_board(trial->engine)->costs.emulated = 300;
-    trial_probe(trial, first, (struct site){0});
+    trial_probe(trial, first, (struct site){});
     trial_attach(trial);
     for (int i = 0; i < 101; i++)
         first(0, 0);
@@ -322,8 +322,8 @@ int main(void)
         cmocka_unit_test(memory_is_copied_at_birth_and_death),
         cmocka_unit_test(each_quantum_of_cost_is_noticed),
     };
-    int failed = cmocka_run_group_tests_name("the kernel's best links", tests, NULL, NULL);
+    int failed = cmocka_run_group_tests_name("the kernel's best links", tests, nullptr, nullptr);
 
     perf_links = true;
-    return failed + cmocka_run_group_tests_name("perf-event links", tests, NULL, NULL);
+    return failed + cmocka_run_group_tests_name("perf-event links", tests, nullptr, nullptr);
 }

@@ -22,9 +22,9 @@ static const struct placement {
     {destroys_argument, 0, true}, {loops_back, 0, true},       {long_nop, 5, false},
 };
 
-static void each_probe_runs_once_and_sees_its_argument(UNUSED void **state)
+static void each_probe_runs_once_and_sees_its_argument(void **)
 {
-    struct trial *trial = trial_new((struct engine_options){0});
+    struct trial *trial = trial_new((struct engine_options){});
 
     for (size_t i = 0; i < ARRAY_SIZE(placements); i++) {
         const struct placement *placement = &placements[i];
@@ -44,13 +44,13 @@ static void each_probe_runs_once_and_sees_its_argument(UNUSED void **state)
     trial_free(trial);
 }
 
-static void no_probe_goes_inside_an_instruction_or_into_data(UNUSED void **state)
+static void no_probe_goes_inside_an_instruction_or_into_data(void **)
 {
     static struct plan plan;
 
     plan_init(&plan, self_open());
-    assert_false(plan_probe(&plan, self_address(hides_a_nop) + 1, &(struct site){0}));
-    assert_false(plan_probe(&plan, self_address(placements), &(struct site){0}));
+    assert_false(plan_probe(&plan, self_address(hides_a_nop) + 1, &(struct site){}));
+    assert_false(plan_probe(&plan, self_address(placements), &(struct site){}));
     assert_int_equal(plan.sites.count, 0);
     binary_close(plan.binary);
     plan_free(&plan);
@@ -63,5 +63,5 @@ int main(void)
         cmocka_unit_test(no_probe_goes_inside_an_instruction_or_into_data),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,7 +7,7 @@
 
 #define assert_text(call, expected) assert_string_equal((call).text, expected)
 
-static void rounding_moves_on_to_the_next_unit(UNUSED void **state)
+static void rounding_moves_on_to_the_next_unit(void **)
 {
     assert_text(format_count(9999, false), "9999");
     assert_text(format_count(9100, true), "~9.1k");
@@ -23,17 +23,17 @@ static void rounding_moves_on_to_the_next_unit(UNUSED void **state)
     assert_text(format_bytes(1500, false), "1.5kB");
 }
 
-static void a_share_is_never_nan_nor_a_false_zero(UNUSED void **state)
+static void a_share_is_never_nan_nor_a_false_zero(void **)
 {
     assert_text(format_percent(0, 0, false), "0");
     assert_text(format_percent(1, 0, false), "n/a");
     assert_text(format_percent(1, SECOND, false), "<0.1");
     assert_text(format_percent(96, 1000, false), "9.6");
     assert_text(format_percent(5, 5, false), "100");
-    assert_text(format_cell(METRIC_YJIT_RATIO, &(struct cell){0}), "n/a");
+    assert_text(format_cell(METRIC_YJIT_RATIO, &(struct cell){}), "n/a");
 }
 
-static void every_number_fits_its_column(UNUSED void **state)
+static void every_number_fits_its_column(void **)
 {
     for_each_seed(20000) {
         uint64_t value = seed == 1 ? UINT64_MAX : random_magnitude(64);
@@ -53,5 +53,5 @@ int main(void)
         cmocka_unit_test(every_number_fits_its_column),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

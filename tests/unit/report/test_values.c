@@ -12,7 +12,7 @@ static int ascending(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-static void a_value_lies_between_the_edges_of_its_bucket(UNUSED void **state)
+static void a_value_lies_between_the_edges_of_its_bucket(void **)
 {
     for_each_seed(20000) {
         uint64_t value = random_magnitude(64) ?: 1;
@@ -24,7 +24,7 @@ static void a_value_lies_between_the_edges_of_its_bucket(UNUSED void **state)
     }
 }
 
-static void quantiles_are_within_five_percent(UNUSED void **state)
+static void quantiles_are_within_five_percent(void **)
 {
     static uint64_t samples[2000];
 
@@ -32,7 +32,7 @@ static void quantiles_are_within_five_percent(UNUSED void **state)
         size_t count = 1 + random_below(seed % 3 ? ARRAY_SIZE(samples) : 10);
         uint64_t floor = seed % 2 ? random_magnitude(34) : 0;
         unsigned bits = 1 + random_below(40);
-        struct values values = {0};
+        struct values values = {};
         struct cell sum;
 
         for (size_t i = 0; i < count; i++) {
@@ -55,22 +55,22 @@ static void quantiles_are_within_five_percent(UNUSED void **state)
     }
 }
 
-static void deltas_sum_to_the_total_whatever_the_labels(UNUSED void **state)
+static void deltas_sum_to_the_total_whatever_the_labels(void **)
 {
     for_each_seed(30) {
         uint64_t labels = 1 + random_below(3 * VALUES_LABEL_MAX);
         uint64_t truth = 0;
-        struct values total = {0};
+        struct values total = {};
         struct cell sum;
 
         for (int tick = 0; tick < 20; tick++) {
-            struct values delta = {0};
+            struct values delta = {};
 
             for (uint64_t events = random_below(400) + 1; events--;) {
                 auto_free char *label = alloc_format("%lu", random_below(labels));
                 uint64_t amount = random_magnitude(40);
 
-                values_cell(&delta, METRIC_JIT_EXITS, amount % 9 ? label : NULL)->sum += amount;
+                values_cell(&delta, METRIC_JIT_EXITS, amount % 9 ? label : nullptr)->sum += amount;
                 truth += amount;
             }
             values_advance(&total, &delta);
@@ -83,17 +83,17 @@ static void deltas_sum_to_the_total_whatever_the_labels(UNUSED void **state)
     }
 }
 
-static void gauges_add_over_processes_and_are_replaced_over_time(UNUSED void **state)
+static void gauges_add_over_processes_and_are_replaced_over_time(void **)
 {
-    struct values total = {0};
-    struct values delta = {0};
+    struct values total = {};
+    struct values delta = {};
 
-    values_cell(&delta, METRIC_YJIT_ALLOC_SIZE, NULL)->sum = 7;
+    values_cell(&delta, METRIC_YJIT_ALLOC_SIZE, nullptr)->sum = 7;
     values_merge(&total, &delta);
     values_merge(&total, &delta);
-    assert_int_equal(values_find(&total, METRIC_YJIT_ALLOC_SIZE, NULL)->sum, 14);
+    assert_int_equal(values_find(&total, METRIC_YJIT_ALLOC_SIZE, nullptr)->sum, 14);
     values_advance(&total, &delta);
-    assert_int_equal(values_find(&total, METRIC_YJIT_ALLOC_SIZE, NULL)->sum, 7);
+    assert_int_equal(values_find(&total, METRIC_YJIT_ALLOC_SIZE, nullptr)->sum, 7);
     values_drop(&delta, METRIC_YJIT_ALLOC_SIZE);
     values_advance(&total, &delta);
     assert_null(values_first(&total, METRIC_YJIT_ALLOC_SIZE));
@@ -101,9 +101,9 @@ static void gauges_add_over_processes_and_are_replaced_over_time(UNUSED void **s
     values_free(&total);
 }
 
-static void a_ratio_is_formed_from_sums_and_is_never_nan(UNUSED void **state)
+static void a_ratio_is_formed_from_sums_and_is_never_nan(void **)
 {
-    struct cell cell = {0};
+    struct cell cell = {};
     double value;
 
     assert_false(cell_value(METRIC_YJIT_RATIO, &cell, &value));
@@ -113,7 +113,7 @@ static void a_ratio_is_formed_from_sums_and_is_never_nan(UNUSED void **state)
     assert_true(value == 25);
 }
 
-static void a_total_never_wraps(UNUSED void **state)
+static void a_total_never_wraps(void **)
 {
     struct cell cell = {.sum = UINT64_MAX - 1};
 
@@ -122,9 +122,9 @@ static void a_total_never_wraps(UNUSED void **state)
     assert_true(cell.estimated);
 }
 
-static void findings_keep_the_longest_stalls_of_each_metric(UNUSED void **state)
+static void findings_keep_the_longest_stalls_of_each_metric(void **)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
 
     findings_add_stall(&findings, &(struct stall){.metric = METRIC_GC_PAUSE, .duration = 1});
     for (uint64_t i = 0; i < 101; i++)
@@ -137,10 +137,10 @@ static void findings_keep_the_longest_stalls_of_each_metric(UNUSED void **state)
     findings_free(&findings);
 }
 
-static void a_full_ranking_keeps_its_leader_exact(UNUSED void **state)
+static void a_full_ranking_keeps_its_leader_exact(void **)
 {
-    struct findings findings = {0};
-    const struct rank *leader = NULL;
+    struct findings findings = {};
+    const struct rank *leader = nullptr;
 
     for (int i = 0; i < 3 * RANKING_MAX; i++) {
         auto_free char *name = alloc_format("method %d", i);
@@ -170,5 +170,5 @@ int main(void)
         cmocka_unit_test(a_full_ranking_keeps_its_leader_exact),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

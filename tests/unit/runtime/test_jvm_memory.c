@@ -17,7 +17,7 @@ struct memory {
 
 static struct memory jvm;
 
-uint64_t memory_bias(const struct memory *memory UNUSED)
+uint64_t memory_bias(const struct memory *)
 {
     return 0;
 }
@@ -31,7 +31,7 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
     return true;
 }
 
-void memory_refresh(struct memory *memory UNUSED)
+void memory_refresh(struct memory *)
 {
 }
 
@@ -68,7 +68,7 @@ static uint64_t put(const void *bytes, size_t size)
 #define text(string) put(string, strlen(string) + 1)
 #define words(...) put((uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
 
-static int forget(void **state UNUSED)
+static int forget(void **)
 {
     memset(&jvm, 0, sizeof(jvm));
     return 0;
@@ -94,7 +94,7 @@ static uint64_t make_tables(uint64_t *exports)
     return heap;
 }
 
-static void vmstructs_give_what_is_there_and_sane(void **state UNUSED)
+static void vmstructs_give_what_is_there_and_sane(void **)
 {
     uint64_t exports[EXPORT_COUNT];
     struct vmstructs vm;
@@ -107,7 +107,7 @@ static void vmstructs_give_what_is_there_and_sane(void **state UNUSED)
     assert_false(vmstructs_has(&vm, VM_SYMBOL_BODY));
 }
 
-static void vmstructs_wait_for_the_heap(void **state UNUSED)
+static void vmstructs_wait_for_the_heap(void **)
 {
     uint64_t exports[EXPORT_COUNT];
     struct vmstructs vm;
@@ -118,7 +118,7 @@ static void vmstructs_wait_for_the_heap(void **state UNUSED)
     assert_int_equal(vmstructs_read(&jvm, exports, &vm), -EAGAIN);
 }
 
-static void vmstructs_without_an_end_are_refused(void **state UNUSED)
+static void vmstructs_without_an_end_are_refused(void **)
 {
     uint64_t exports[EXPORT_COUNT];
     struct vmstructs vm;
@@ -164,7 +164,7 @@ static int64_t find(const struct region *region)
         find(&region);                 \
     })
 
-static void perfdata_is_not_trusted(void **state UNUSED)
+static void perfdata_is_not_trusted(void **)
 {
     assert_int_equal(find(&honest), offsetof(struct region, value));
     assert_int_equal(find_with(magic[0], 0), -1);
@@ -194,7 +194,7 @@ static struct vmstructs thread_layout(enum vm_fact root, uint64_t value)
     return vm;
 }
 
-static void a_chain_of_threads_that_loops_is_refused(void **state UNUSED)
+static void a_chain_of_threads_that_loops_is_refused(void **)
 {
     uint64_t torn = words(0, 5000, 6000, 1, 0);
     uint64_t middle = words(100, 130, 200, 1000, torn);
@@ -209,7 +209,7 @@ static void a_chain_of_threads_that_loops_is_refused(void **state UNUSED)
     assert_in_range(jvm.reads, 1, 100);
 }
 
-static void an_array_of_threads_is_bounded(void **state UNUSED)
+static void an_array_of_threads_is_bounded(void **)
 {
     uint64_t items = words(words(100, 130, 200, 1000), 8);
     uint64_t list = words(1, items);
@@ -224,7 +224,7 @@ static void an_array_of_threads_is_bounded(void **state UNUSED)
     assert_int_equal(threads_walk(&vm, &jvm, &threads), -E2BIG);
 }
 
-static void a_revisit_leaves_out_threads_that_ended(void **state UNUSED)
+static void a_revisit_leaves_out_threads_that_ended(void **)
 {
     uint64_t first = words(0, 0, 0, 10, 0);
     uint64_t second = words(0, 0, 0, 200, 0);
@@ -251,5 +251,5 @@ int main(void)
         cmocka_unit_test_setup(a_revisit_leaves_out_threads_that_ended, forget),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

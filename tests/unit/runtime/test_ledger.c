@@ -12,7 +12,7 @@ static bool sample_counter(const struct instance *instance)
 static void record_pause(const struct instance *instance, const struct tally *tally)
 {
     sink_count(instance->sink, METRIC_JIT_EXITS, "a\033b", tally->count);
-    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, "full");
+    sink_timer(instance->sink, METRIC_GC_PAUSE, nullptr, "full");
 }
 
 /* What a sample of the counter at `total` adds to an interval. */
@@ -28,9 +28,9 @@ static uint64_t gain(struct sink *sink, enum sample_kind kind, uint64_t total)
     return cell ? cell->sum : 0;
 }
 
-static void totals_become_deltas(UNUSED void **state)
+static void totals_become_deltas(void **)
 {
-    struct sink sink = {0};
+    struct sink sink = {};
 
     assert_int_equal(gain(&sink, SAMPLE_BASELINE, 100), 0);
     assert_int_equal(gain(&sink, SAMPLE_RUNNING, 107), 7);
@@ -42,16 +42,16 @@ static void totals_become_deltas(UNUSED void **state)
     ledger_free(&sink);
 }
 
-static void scaling_single_events_keeps_the_fraction(UNUSED void **state)
+static void scaling_single_events_keeps_the_fraction(void **)
 {
-    struct sink sink = {0};
+    struct sink sink = {};
     struct tally tally = {.count = 1, .sum = 1000, .max = 1000, .bucket = 160};
 
     for (int i = 0; i < 100; i++)
         ledger_record(&(struct instance){.sink = &sink}, record_pause, &tally, 1.25);
 
     const struct cell *exits = values_find(&sink.delta, METRIC_JIT_EXITS, "a?b");
-    const struct cell *pauses = values_find(&sink.delta, METRIC_GC_PAUSE, NULL);
+    const struct cell *pauses = values_find(&sink.delta, METRIC_GC_PAUSE, nullptr);
 
     assert_true(exits->estimated && pauses->estimated);
     assert_int_equal(exits->sum, 125);
@@ -61,9 +61,9 @@ static void scaling_single_events_keeps_the_fraction(UNUSED void **state)
     ledger_free(&sink);
 }
 
-static void a_preview_counts_nothing(UNUSED void **state)
+static void a_preview_counts_nothing(void **)
 {
-    struct sink sink = {0};
+    struct sink sink = {};
     struct tally tally = {.pid = 5, .count = 1, .sum = 1000, .max = 1000};
     struct stall stall;
 
@@ -81,5 +81,5 @@ int main(void)
         cmocka_unit_test(a_preview_counts_nothing),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

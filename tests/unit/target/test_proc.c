@@ -6,7 +6,7 @@
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-static void a_name_cannot_pose_as_fields_of_stat(UNUSED void **state)
+static void a_name_cannot_pose_as_fields_of_stat(void **)
 {
     char text[] = "7 (a) Z 99 (b) S 42 7 7 0 -1 4194308 1 0 0 0 0 0 0 0 20 0 1 0 500 8192 3 0\n";
     char cut[] = "7 (a) S 42 7";
@@ -19,14 +19,14 @@ static void a_name_cannot_pose_as_fields_of_stat(UNUSED void **state)
     assert_false(proc_parse_stat(cut, &stat));
 }
 
-static void only_private_code_from_files_is_a_mapping(UNUSED void **state)
+static void only_private_code_from_files_is_a_mapping(void **)
 {
     char text[] = "1000-2000 r--p 00000000 fe:00 12 /lib/a.so\n"
                   "2000-5000 r-xp 00001000 fe:00 12     /lib/with space.so (deleted)\n"
                   "5000-6000 r-xp 00000000 00:00 0 \n"
                   "6000-7000 r-xs 00000000 00:01 13 /memfd:code\n"
                   "7000-8000 r-xp 00000000 00:00 0 [vdso]\n";
-    mapping_list mappings = {0};
+    mapping_list mappings = {};
 
     proc_parse_maps(text, &mappings);
     assert_int_equal(mappings.count, 1);
@@ -37,7 +37,7 @@ static void only_private_code_from_files_is_a_mapping(UNUSED void **state)
     vector_free(&mappings);
 }
 
-static void containers_and_pods_are_read_from_cgroups(UNUSED void **state)
+static void containers_and_pods_are_read_from_cgroups(void **)
 {
     static const char *const cases[][3] = {
         {"0::/user.slice/session-4.scope\n", "", ""},
@@ -52,7 +52,7 @@ static void containers_and_pods_are_read_from_cgroups(UNUSED void **state)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct subject subject = {0};
+        struct subject subject = {};
 
         identity_parse_cgroup(cases[i][0], &subject);
         assert_string_equal(subject.container, cases[i][1]);
@@ -68,5 +68,5 @@ int main(void)
         cmocka_unit_test(containers_and_pods_are_read_from_cgroups),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

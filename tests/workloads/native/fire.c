@@ -54,7 +54,7 @@ __attribute__((noinline)) static void *tick(void *count)
         else
             STAP_PROBE1(test, tick, i);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void tick_in_threads(long count, long threads)
@@ -62,9 +62,9 @@ static void tick_in_threads(long count, long threads)
     pthread_t ids[threads];
 
     for (long i = 0; i < threads; i++)
-        pthread_create(&ids[i], NULL, tick, (void *)count);
+        pthread_create(&ids[i], nullptr, tick, (void *)count);
     for (long i = 0; i < threads; i++)
-        pthread_join(ids[i], NULL);
+        pthread_join(ids[i], nullptr);
 }
 
 static long now(void)
@@ -144,7 +144,7 @@ static pid_t start_worker(long count)
 
     sigemptyset(&go);
     sigaddset(&go, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &go, NULL);
+    sigprocmask(SIG_BLOCK, &go, nullptr);
 
     pid_t child = fork();
 
@@ -163,7 +163,7 @@ static void orphan(long count)
         printf("%d\n", start_worker(count));
         _exit(0);
     }
-    waitpid(middle, NULL, 0);
+    waitpid(middle, nullptr, 0);
 }
 
 static void brood(long count)
@@ -175,7 +175,7 @@ static void brood(long count)
             tick((void *)10);
             _exit(0);
         }
-        waitpid(child, NULL, 0);
+        waitpid(child, nullptr, 0);
     }
 }
 
@@ -186,14 +186,14 @@ static int embed(long collections)
     ((void (*)(void))dlsym(ruby, "ruby_init"))();
     while (collections--)
         ((void (*)(void))dlsym(ruby, "rb_gc"))();
-    return printf("%zu\n", ((size_t(*)(void))dlsym(ruby, "rb_gc_count"))());
+    return printf("%zu\n", ((size_t (*)(void))dlsym(ruby, "rb_gc_count"))());
 }
 
 static void map(void)
 {
     int fd = open(getenv("RUBY_LIBRARY"), O_RDONLY);
 
-    if (mmap(NULL, 64 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+    if (mmap(nullptr, 64 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
         abort();
 }
 
@@ -234,7 +234,7 @@ static int obey(const char *command, long a, long b, char **argv)
     else if (!strcmp(command, "brood"))
         brood(a);
     else if (!strcmp(command, "reap"))
-        wait(NULL);
+        wait(nullptr);
     else if (!strcmp(command, "embed"))
         return embed(a);
     else if (!strcmp(command, "map"))

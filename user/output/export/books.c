@@ -41,7 +41,7 @@ void books_source(const struct books *books, const struct subject *subject, stru
 const char *books_pid(const struct books *books, const struct source *source, char text[16])
 {
     if (!books->options->per_process)
-        return NULL;
+        return nullptr;
     snprintf(text, 16, "%d", source->pid);
     return source->pid ? text : OTHER;
 }
@@ -120,8 +120,8 @@ static void add_process(struct account *account, const struct process_report *pr
         }
     }
     count_estimates(&account->now, process->delta);
-    values_cell(&account->now, METRIC_WATCH_TIME, NULL)->sum += process->duration;
-    values_cell(&account->now, METRIC_WATCH_PROCESSES, NULL)->sum += live;
+    values_cell(&account->now, METRIC_WATCH_TIME, nullptr)->sum += process->duration;
+    values_cell(&account->now, METRIC_WATCH_PROCESSES, nullptr)->sum += live;
 }
 
 void books_add(struct books *books, const struct report *report)
@@ -133,7 +133,7 @@ void books_add(struct books *books, const struct report *report)
     books->ended = 0;
     for (struct account *account = books->accounts; account; account = account->hh.next) {
         account->silence = account->now.series.count ? 0 : account->silence + report->duration;
-        account->live = values_cell(&account->now, METRIC_WATCH_PROCESSES, NULL)->sum;
+        account->live = values_cell(&account->now, METRIC_WATCH_PROCESSES, nullptr)->sum;
         books->ended += is_transient(&account->source) && !account->live;
         values_advance(&account->values, &account->now);
         values_free(&account->now);

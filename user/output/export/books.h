@@ -72,5 +72,5 @@ bool series_is_exported(const struct values *values, const struct series *series
     values_each_of(item, values, metric)    \
         if (series_is_exported(values, item))
 
-/* The `pid` tag of a source, or NULL without --per-process. */
+/* The `pid` tag of a source, or nullptr without --per-process. */
 const char *books_pid(const struct books *books, const struct source *source, char text[16]);

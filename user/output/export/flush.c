@@ -4,9 +4,8 @@
 
 #include "base/alloc.h"
 
-static void on_limit(evutil_socket_t fd, short events, void *late)
+static void on_limit(evutil_socket_t, short, void *late)
 {
-    (void)fd, (void)events;
     *(bool *)late = true;
 }
 

@@ -1,8 +1,6 @@
 /* The last push, which is the only time that an exporter waits for its receiver. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/clock.h"
 
 #define FLUSH_LIMIT (3 * SECOND)

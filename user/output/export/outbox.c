@@ -11,7 +11,7 @@
 void *outbox_add(struct outbox *outbox, size_t size)
 {
     size_t count = outbox->parcels.count;
-    struct parcel *last = count ? &outbox->parcels.items[count - 1] : NULL;
+    struct parcel *last = count ? &outbox->parcels.items[count - 1] : nullptr;
 
     if (!last || last->size + size > outbox->limit)
         last = vector_push(&outbox->parcels);
@@ -22,7 +22,7 @@ void *outbox_add(struct outbox *outbox, size_t size)
 
 struct parcel *outbox_first(const struct outbox *outbox)
 {
-    return outbox->parcels.count ? &outbox->parcels.items[outbox->next] : NULL;
+    return outbox->parcels.count ? &outbox->parcels.items[outbox->next] : nullptr;
 }
 
 void outbox_pop(struct outbox *outbox)

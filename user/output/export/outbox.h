@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/alloc.h"
@@ -26,7 +25,7 @@ struct outbox {
 
 /* Room for one record, which the caller must fill. A record is never split. */
 void *outbox_add(struct outbox *outbox, size_t size);
-/* NULL if it is empty. */
+/* nullptr if it is empty. */
 struct parcel *outbox_first(const struct outbox *outbox);
 void outbox_pop(struct outbox *outbox);
 void outbox_free(struct outbox *outbox);

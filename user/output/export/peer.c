@@ -51,7 +51,7 @@ bool endpoint_of_uri(const struct evhttp_uri *uri, struct endpoint *endpoint)
 bool endpoint_parse(const char *text, struct endpoint *endpoint)
 {
     auto_free char *authority = alloc_format("//%s", text);
-    struct evhttp_uri *uri = strpbrk(text, "/?#@") ? NULL : evhttp_uri_parse(authority);
+    struct evhttp_uri *uri = strpbrk(text, "/?#@") ? nullptr : evhttp_uri_parse(authority);
 
     if (!uri)
         return false;
@@ -109,7 +109,7 @@ static void *look_up(void *argument)
     endpoint_resolve(&lookup->endpoint, 0, &addresses);
     send(lookup->fd, &addresses, sizeof(addresses), MSG_NOSIGNAL);
     close(lookup->fd);
-    return NULL;
+    return nullptr;
 }
 
 /* The system's resolver blocks, so it gets a thread. Returns the socket of its answer, or -1. */
@@ -127,13 +127,13 @@ static int start_lookup(const struct endpoint *endpoint)
     *lookup = (struct lookup){*endpoint, ends[1]};
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, look_up, lookup)) {
+    if (pthread_create(&thread, nullptr, look_up, lookup)) {
         close(ends[1]);
         free(lookup);
     } else {
         pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return ends[0];
 }
 
@@ -168,9 +168,9 @@ static void on_answer(evutil_socket_t fd, short events, void *context)
     }
     peer->finding = false;
     if (peer->current < peer->known.count)
-        peer->found(peer->context, &peer->known.items[peer->current], NULL);
+        peer->found(peer->context, &peer->known.items[peer->current], nullptr);
     else
-        peer->found(peer->context, NULL, gai_strerror(peer->known.failure ?: EAI_AGAIN));
+        peer->found(peer->context, nullptr, gai_strerror(peer->known.failure ?: EAI_AGAIN));
 }
 
 struct peer *peer_new(struct event_base *loop, const struct endpoint *endpoint, peer_found *found,
@@ -213,7 +213,7 @@ void peer_find(struct peer *peer)
     if (fd < 0)
         event_active(peer->answer, EV_TIMEOUT, 0);
     else
-        event_add(peer->answer, NULL);
+        event_add(peer->answer, nullptr);
 }
 
 bool peer_reject(struct peer *peer)

@@ -3,7 +3,6 @@
 
 #include <event2/util.h>
 #include <netdb.h>
-#include <stdbool.h>
 #include <sys/socket.h>
 
 #define PEER_ADDRESSES_MAX 8
@@ -37,7 +36,7 @@ void endpoint_resolve(const struct endpoint *endpoint, int flags, struct address
 
 struct peer;
 
-/* Called from the loop with the address to try, or with NULL and the cause. */
+/* Called from the loop with the address to try, or with nullptr and the cause. */
 typedef void peer_found(void *context, const struct address *address, const char *cause);
 
 struct peer *peer_new(struct event_base *loop, const struct endpoint *endpoint, peer_found *found,

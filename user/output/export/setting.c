@@ -8,7 +8,7 @@ const char *setting(const char *name)
 {
     const char *value = getenv(name);
 
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 const char *setting_service(void)
@@ -17,7 +17,7 @@ const char *setting_service(void)
     static bool known;
 
     if (!known) {
-        struct pairs attributes = {0};
+        struct pairs attributes = {};
 
         pairs_parse(&attributes, setting("OTEL_RESOURCE_ATTRIBUTES"));
 
@@ -27,7 +27,7 @@ const char *setting_service(void)
         pairs_free(&attributes);
         known = true;
     }
-    return *service ? service : NULL;
+    return *service ? service : nullptr;
 }
 
 static char *trim(char *text)
@@ -51,7 +51,7 @@ bool pairs_parse(struct pairs *pairs, const char *text)
         if (!*key || !value)
             return false;
 
-        auto_free char *decoded = must(evhttp_uridecode(trim(value), false, NULL));
+        auto_free char *decoded = must(evhttp_uridecode(trim(value), false, nullptr));
 
         pairs_set(pairs, key, decoded);
     }
@@ -64,7 +64,7 @@ static struct pair *find(const struct pairs *pairs, const char *key)
         if (!strcmp(pair->key, key))
             return pair;
     }
-    return NULL;
+    return nullptr;
 }
 
 void pairs_set(struct pairs *pairs, const char *key, const char *value)
@@ -80,7 +80,7 @@ const char *pairs_get(const struct pairs *pairs, const char *key)
 {
     const struct pair *pair = find(pairs, key);
 
-    return pair ? pair->value : NULL;
+    return pair ? pair->value : nullptr;
 }
 
 void pairs_free(struct pairs *pairs)

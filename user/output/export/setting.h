@@ -1,8 +1,6 @@
 /* Variables of jitstat's own environment. An empty one counts as unset. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/alloc.h"
 
 struct pair {
@@ -14,12 +12,12 @@ struct pairs {
     VECTOR(struct pair) all;
 };
 
-/* NULL if it is unset. */
+/* nullptr if it is unset. */
 const char *setting(const char *name);
-/* The service that the OpenTelemetry or Datadog variables name, or NULL. */
+/* The service that the OpenTelemetry or Datadog variables name, or nullptr. */
 const char *setting_service(void);
 
-/* Adds "key=value,key=value", with percent escapes. False if it is malformed. NULL adds none. */
+/* Adds "key=value,key=value", with percent escapes. False if it is malformed. nullptr adds none. */
 bool pairs_parse(struct pairs *pairs, const char *text);
 /* Copies both strings, and replaces an earlier value. */
 void pairs_set(struct pairs *pairs, const char *key, const char *value);

@@ -59,8 +59,8 @@ void digest_settle(struct digest *digest)
 void digest_copy(struct digest *copy, const struct digest *digest)
 {
     *copy = *digest;
-    copy->values = (struct values){0};
-    copy->findings = (struct findings){0};
+    copy->values = (struct values){};
+    copy->findings = (struct findings){};
     memset(&copy->advice, 0, sizeof(copy->advice));
     values_merge(&copy->values, &digest->values);
     findings_merge(&copy->findings, &digest->findings);

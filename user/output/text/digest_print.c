@@ -44,7 +44,7 @@ static void print_loss(const struct digest *digest, FILE *out, const char *name,
 
 static void print_losses(const struct digest *digest, const struct page *page)
 {
-    const struct cell *lost = values_find(&digest->values, METRIC_PROBE_LOST, NULL);
+    const struct cell *lost = values_find(&digest->values, METRIC_PROBE_LOST, nullptr);
 
     if (digest->pauses.watched || digest->compilation.watched || digest->probes.watched)
         section_print(page, "Share of wall time");

@@ -28,7 +28,7 @@ struct page page_of(const struct output_context *context)
 
 struct page_size page_size(const struct page *page)
 {
-    struct winsize size = {0};
+    struct winsize size = {};
 
     ioctl(page->fd, TIOCGWINSZ, &size);
     return (struct page_size){size.ws_col > LINE_WIDTH ? size.ws_col : LINE_WIDTH,
@@ -64,7 +64,7 @@ enum style style_of_stall(uint64_t duration)
 
 void page_unavailable(const struct page *page, int indent, const char *const reasons[METRIC_MAX])
 {
-    bool listed[METRIC_MAX] = {0};
+    bool listed[METRIC_MAX] = {};
 
     for (int first = 0; first < catalogue_size(); first++) {
         if (!reasons[first] || listed[first])

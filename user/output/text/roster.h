@@ -20,7 +20,7 @@ void roster_print(const struct roster *roster, FILE *out);
 /* The item of a vector whose `roster` is that of the subject's runtime, made if need be. */
 #define roster_find(v, subject)                                          \
     ({                                                                   \
-        __typeof__((v)->items) found = NULL;                             \
+        typeof((v)->items) found = nullptr;                              \
                                                                          \
         vector_each(item, v) {                                           \
             if (!strcmp(item->roster.first.runtime, (subject)->runtime)) \

@@ -17,26 +17,23 @@ static bool slow_wanted(const struct options *options)
     return options->command == COMMAND_WATCH && options->slow != STALLS_OFF && !options->json;
 }
 
-static int slow_open(const struct output_context *context, void **self, struct error *error)
+static int slow_open(const struct output_context *context, void **self, struct error *)
 {
     struct page *page = alloc_new(struct page);
 
-    (void)error;
     *page = page_of(context);
     *self = page;
     return 0;
 }
 
-static int slow_stall(void *self, const struct stall *stall, struct error *error)
+static int slow_stall(void *self, const struct stall *stall, struct error *)
 {
-    (void)error;
     stall_print(self, "slow ", stall);
     return 0;
 }
 
-static int slow_close(void *self, struct error *error)
+static int slow_close(void *self, struct error *)
 {
-    (void)error;
     free(self);
     return 0;
 }

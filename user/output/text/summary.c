@@ -25,29 +25,26 @@ static void print_and_free(struct summary *summary, const char *heading)
     vector_free(&summary->digests);
 }
 
-static int summary_open(const struct output_context *context, void **self, struct error *error)
+static int summary_open(const struct output_context *context, void **self, struct error *)
 {
     struct summary *summary = alloc_new(struct summary);
 
-    (void)error;
     summary->page = page_of(context);
     *self = summary;
     return 0;
 }
 
-static int summary_report(void *self, const struct report *report, struct error *error)
+static int summary_report(void *self, const struct report *report, struct error *)
 {
-    (void)error;
     absorb(self, report, false);
     return 0;
 }
 
-static int summary_totals(void *self, const struct report *report, struct error *error)
+static int summary_totals(void *self, const struct report *report, struct error *)
 {
     const struct summary *summary = self;
     struct summary so_far = {.page = summary->page};
 
-    (void)error;
     vector_each(digest, &summary->digests)
         digest_copy(vector_push(&so_far.digests), digest);
     absorb(&so_far, report, true);
@@ -56,9 +53,8 @@ static int summary_totals(void *self, const struct report *report, struct error 
     return 0;
 }
 
-static int summary_close(void *self, struct error *error)
+static int summary_close(void *self, struct error *)
 {
-    (void)error;
     print_and_free(self, "Summary");
     free(self);
     return 0;

@@ -101,7 +101,7 @@ static void retitle(struct table *table, const struct report *report)
     vector_free(&table->titles);
     report_each(process, report) {
         struct title *title = add_to_title(table, process->subject);
-        const struct cell *cost = values_find(process->total, METRIC_PROBE_COST, NULL);
+        const struct cell *cost = values_find(process->total, METRIC_PROBE_COST, nullptr);
 
         if (!cost || !process->total_duration)
             continue;
@@ -129,7 +129,7 @@ static void print_title(struct table *table, const struct title *title)
 /* Says why a column shows n/a, the first time only. */
 static void explain_columns(struct table *table)
 {
-    const char *reasons[METRIC_MAX] = {0};
+    const char *reasons[METRIC_MAX] = {};
 
     vector_each(column, &table->columns.list) {
         if (table->reasons[column->metric] && !table->explained[column->metric]) {
@@ -163,7 +163,7 @@ static void print_row(struct table *table, const char *time, const char *pid,
     struct row row = row_begin(table, part->count > 1 ? STYLE_HEADING : STYLE_PLAIN, time, pid);
 
     vector_each(column, &table->columns.list) {
-        struct figure figure = {0};
+        struct figure figure = {};
 
         report_each(process, part)
             figure_add(&figure, column, process);
@@ -172,28 +172,25 @@ static void print_row(struct table *table, const char *time, const char *pid,
     row_end(&row);
 }
 
-static void on_greeting(evutil_socket_t fd, short what, void *self)
+static void on_greeting(evutil_socket_t, short, void *self)
 {
     struct table *table = self;
 
-    (void)fd;
-    (void)what;
     print_header(table);
     fflush(table->page.out);
 }
 
-static int table_attach(void *self, const struct subject *subject, struct error *error)
+static int table_attach(void *self, const struct subject *subject, struct error *)
 {
     struct table *table = self;
 
-    (void)error;
     if (!table->has_runtime && strcmp(subject->runtime, "native") != 0)
         table->has_runtime = table->stale = true;
     for (int metric = 0; metric < catalogue_size(); metric++)
         table->reasons[metric] = table->reasons[metric] ?: subject->unavailable[metric];
     if (!table->lines) {
         add_to_title(table, subject);
-        evtimer_add(table->greeting, &(struct timeval){0});
+        evtimer_add(table->greeting, &(struct timeval){});
     }
     return 0;
 }
@@ -206,13 +203,12 @@ static bool needs_header(const struct table *table, int rows)
            table->lines + rows >= size.rows;
 }
 
-static int table_report(void *self, const struct report *report, struct error *error)
+static int table_report(void *self, const struct report *report, struct error *)
 {
     struct table *table = self;
     struct formatted time = format_clock(report->time, false);
     bool summed = report->count > 1;
 
-    (void)error;
     if (!report->count)
         return 0;
     evtimer_del(table->greeting);
@@ -232,29 +228,25 @@ static int table_report(void *self, const struct report *report, struct error *e
 }
 
 /* The slow log pushes the header up the screen too. */
-static int table_stall(void *self, const struct stall *stall, struct error *error)
+static int table_stall(void *self, const struct stall *stall, struct error *)
 {
     struct table *table = self;
 
-    (void)error;
     table->lines += table->lines && stall->duration >= table->options->slow;
     return 0;
 }
 
 /* The summary is about to come between the header and the rows. */
-static int table_totals(void *self, const struct report *report, struct error *error)
+static int table_totals(void *self, const struct report *, struct error *)
 {
-    (void)report;
-    (void)error;
     ((struct table *)self)->stale = true;
     return 0;
 }
 
-static int table_open(const struct output_context *context, void **self, struct error *error)
+static int table_open(const struct output_context *context, void **self, struct error *)
 {
     struct table *table = alloc_new(struct table);
 
-    (void)error;
     table->options = context->options;
     table->page = page_of(context);
     table->greeting = must(evtimer_new(context->loop, on_greeting, table));
@@ -262,11 +254,10 @@ static int table_open(const struct output_context *context, void **self, struct 
     return 0;
 }
 
-static int table_close(void *self, struct error *error)
+static int table_close(void *self, struct error *)
 {
     struct table *table = self;
 
-    (void)error;
     event_free(table->greeting);
     vector_free(&table->titles);
     vector_free(&table->columns.list);

@@ -31,7 +31,7 @@ static int by_falling_sum(const void *left, const void *right)
 
 static struct ranked rank_series(const struct values *values, int metric, bool unlabelled_too)
 {
-    struct ranked ranked = {0};
+    struct ranked ranked = {};
 
     values_each_of(series, values, metric) {
         if ((series->label || unlabelled_too) && (series->cell.sum || series->cell.count))
@@ -95,7 +95,7 @@ static void print_timer(FILE *out, int metric, const char *label, const struct c
 static void print_metrics(const struct page *page, const struct values *values, bool timers,
                           const char *heading)
 {
-    __auto_type print = timers ? print_timer : print_total;
+    auto print = timers ? print_timer : print_total;
 
     for (int metric = 0; metric < catalogue_size(); metric++) {
         struct cell sum;
@@ -105,8 +105,8 @@ static void print_metrics(const struct page *page, const struct values *values, 
             continue;
         if (heading)
             section_print(page, heading);
-        heading = NULL;
-        print(page->out, metric, NULL, &sum);
+        heading = nullptr;
+        print(page->out, metric, nullptr, &sum);
         cell_free(&sum);
         /* The exits have a part of their own. */
         if (metric == METRIC_JIT_EXITS)
@@ -142,11 +142,11 @@ static struct formatted edge_text(int metric, uint32_t next_bucket)
 static void print_histogram(FILE *out, int metric, const struct cell *cell)
 {
     static const char bar[BAR_WIDTH + 1] = "########################################";
-    const __auto_type bins = &cell->histogram.bins;
+    auto bins = &cell->histogram.bins;
     uint32_t low = bins->items[0].bucket / BUCKETS_PER_OCTAVE * BUCKETS_PER_OCTAVE;
     uint32_t span = bins->items[bins->count - 1].bucket - low;
     uint32_t step = (span / BUCKETS_PER_OCTAVE / HISTOGRAM_ROWS + 1) * BUCKETS_PER_OCTAVE;
-    uint64_t counts[HISTOGRAM_ROWS] = {0};
+    uint64_t counts[HISTOGRAM_ROWS] = {};
     uint64_t most = 1;
 
     vector_each(bin, bins) {

@@ -95,8 +95,8 @@ static void advance(struct trend *trend, int metric, const struct process_report
 
 static void update_pauses(struct row *row, const struct process_report *process)
 {
-    const struct cell *latest = values_find(process->delta, METRIC_GC_PAUSE, NULL);
-    const struct cell *total = values_find(process->total, METRIC_GC_PAUSE, NULL);
+    const struct cell *latest = values_find(process->delta, METRIC_GC_PAUSE, nullptr);
+    const struct cell *total = values_find(process->total, METRIC_GC_PAUSE, nullptr);
 
     row->longest = latest ? latest->max : 0;
     memset(&row->pauses, 0, sizeof(row->pauses));

@@ -86,7 +86,7 @@ static void draw_cell(int y, int x, int width, enum style style, const struct co
         screen_text(y, x, width, style, "%s", number(column, row).text);
 }
 
-/* Draws the titles if `row` is NULL. */
+/* Draws the titles if `row` is nullptr. */
 static void draw_line(const struct view *view, const struct layout *layout, int y,
                       const struct row *row, bool selected)
 {
@@ -133,7 +133,7 @@ void list_draw(struct view *view)
     if (view->cursor >= view->scroll + length)
         view->scroll = view->cursor + 1 - length;
 
-    draw_line(view, &layout, PAGE_TOP, NULL, false);
+    draw_line(view, &layout, PAGE_TOP, nullptr, false);
     for (size_t i = view->scroll; i < MIN(count, view->scroll + length); i++)
         draw_line(view, &layout, PAGE_TOP + 1 + (int)(i - view->scroll), view->rows.items[i],
                   i == view->cursor);

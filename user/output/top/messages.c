@@ -42,7 +42,7 @@ void messages_collect(struct messages *messages)
 
 const char *messages_latest(const struct messages *messages)
 {
-    return messages->count ? LINE(messages, messages->count - 1) : NULL;
+    return messages->count ? LINE(messages, messages->count - 1) : nullptr;
 }
 
 void messages_release(struct messages *messages)

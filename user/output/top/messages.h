@@ -18,7 +18,7 @@ struct messages {
 /* Leaves standard error alone unless it is a terminal. */
 void messages_hold(struct messages *messages);
 void messages_collect(struct messages *messages);
-/* NULL before the first. */
+/* nullptr before the first. */
 const char *messages_latest(const struct messages *messages);
 /* Gives standard error back, and prints what was kept. */
 void messages_release(struct messages *messages);

@@ -30,7 +30,7 @@ int screen_open(struct error *error)
     /* Only the character set: numbers that go to exporters must keep their decimal point. */
     setlocale(LC_CTYPE, "");
     unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
-    terminal = newterm(NULL, stdout, stdin);
+    terminal = newterm(nullptr, stdout, stdin);
     if (!terminal || !tigetstr("cup")) {
         screen_close();
         return fail(error, ENOTTY, "top cannot draw on a terminal of type '%s'; try TERM=xterm",
@@ -58,7 +58,7 @@ void screen_close(void)
         return;
     endwin();
     delscreen(terminal);
-    terminal = NULL;
+    terminal = nullptr;
 }
 
 void screen_resize(void)
@@ -121,9 +121,9 @@ static void put(int y, int x, enum style style, wchar_t character)
     if (x + wcwidth(character) > COLS)
         return;
     if (style < STYLE_PAUSE)
-        attr_set(attributes[style], 0, NULL);
+        attr_set(attributes[style], 0, nullptr);
     else
-        attr_set(A_NORMAL, COLORS ? (short)style : 0, NULL);
+        attr_set(A_NORMAL, COLORS ? (short)style : 0, nullptr);
     mvaddnwstr(y, x, &character, 1);
 }
 
@@ -132,7 +132,7 @@ static wchar_t next_character(const char **text)
 {
     wchar_t character = (unsigned char)**text;
     bool known = character < 0x80 ||
-                 (unicode && (ssize_t)mbrtowc(&character, *text, MB_CUR_MAX, &(mbstate_t){0}) > 0);
+                 (unicode && (ssize_t)mbrtowc(&character, *text, MB_CUR_MAX, &(mbstate_t){}) > 0);
 
     do
         ++*text;

@@ -1,7 +1,6 @@
 /* The terminal, through ncurses. Whatever is drawn beyond its edges is cut off. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

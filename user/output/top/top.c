@@ -73,12 +73,11 @@ static void draw_last_line(const struct top *top)
                     view->paused ? "resume" : "pause");
 }
 
-static void on_frame(evutil_socket_t fd, short what, void *self)
+static void on_frame(evutil_socket_t, short, void *self)
 {
     struct top *top = self;
     struct view *view = &top->view;
 
-    (void)fd, (void)what;
     view_arrange(view, shown(top));
     screen_begin();
     if (view->detail)
@@ -94,17 +93,16 @@ static void redraw(struct top *top)
 {
     struct timeval delay = clock_timeval(FRAME_DELAY);
 
-    if (top->events[EVENT_FRAME] && !evtimer_pending(top->events[EVENT_FRAME], NULL))
+    if (top->events[EVENT_FRAME] && !evtimer_pending(top->events[EVENT_FRAME], nullptr))
         evtimer_add(top->events[EVENT_FRAME], &delay);
 }
 
-static void on_key(evutil_socket_t fd, short what, void *self)
+static void on_key(evutil_socket_t fd, short, void *self)
 {
     struct top *top = self;
     struct pollfd terminal = {.fd = fd};
     bool stay = poll(&terminal, 1, 0) <= 0; /* it has not hung up */
 
-    (void)what;
     for (int key; stay && (key = screen_key()) != PRESS_NONE;) {
         bool was_paused = top->view.paused;
 
@@ -120,18 +118,16 @@ static void on_key(evutil_socket_t fd, short what, void *self)
     redraw(top);
 }
 
-static void on_resize(evutil_socket_t fd, short what, void *self)
+static void on_resize(evutil_socket_t, short, void *self)
 {
-    (void)fd, (void)what;
     screen_resize();
     redraw(self);
 }
 
-static void on_message(evutil_socket_t fd, short what, void *self)
+static void on_message(evutil_socket_t, short, void *self)
 {
     struct top *top = self;
 
-    (void)fd, (void)what;
     messages_collect(&top->messages);
     redraw(top);
 }
@@ -140,7 +136,7 @@ static void listen_to(struct top *top, int slot, int source, int what, event_cal
 {
     top->events[slot] =
         must(event_new(top->loop, source, (short)(what | EV_PERSIST), callback, top));
-    event_add(top->events[slot], NULL);
+    event_add(top->events[slot], nullptr);
 }
 
 static void leave_screen(struct top *top)
@@ -148,7 +144,7 @@ static void leave_screen(struct top *top)
     for (int slot = 0; slot < EVENT_COUNT; slot++) {
         if (top->events[slot])
             event_free(top->events[slot]);
-        top->events[slot] = NULL;
+        top->events[slot] = nullptr;
     }
     screen_close();
     messages_release(&top->messages);
@@ -181,22 +177,20 @@ static int top_open(const struct output_context *context, void **self, struct er
     return 0;
 }
 
-static int top_attach(void *self, const struct subject *subject, struct error *error)
+static int top_attach(void *self, const struct subject *subject, struct error *)
 {
     struct top *top = self;
 
-    (void)error;
     board_attach(&top->live, subject);
     redraw(top);
     return 0;
 }
 
-static int top_report(void *self, const struct report *report, struct error *error)
+static int top_report(void *self, const struct report *report, struct error *)
 {
     struct top *top = self;
 
-    (void)error;
-    board_report(&top->live, report, top->view.detail ? &top->view.selected : NULL);
+    board_report(&top->live, report, top->view.detail ? &top->view.selected : nullptr);
     /* What other outputs print at the end belongs on the terminal's own screen. */
     if (report->last)
         leave_screen(top);
@@ -204,22 +198,20 @@ static int top_report(void *self, const struct report *report, struct error *err
     return 0;
 }
 
-static int top_stall(void *self, const struct stall *stall, struct error *error)
+static int top_stall(void *self, const struct stall *stall, struct error *)
 {
     struct top *top = self;
 
-    (void)error;
     board_stall(&top->live, stall);
     if (top->view.detail)
         redraw(top);
     return 0;
 }
 
-static int top_close(void *self, struct error *error)
+static int top_close(void *self, struct error *)
 {
     struct top *top = self;
 
-    (void)error;
     leave_screen(top);
     view_free(&top->view);
     board_free(&top->live);

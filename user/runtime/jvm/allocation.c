@@ -10,7 +10,7 @@ static const char *obstacle(const struct jvm_layout *layout)
     if (!threads_can_walk(&layout->vm))
         return jvm_unknown_layout;
     if (layout->symbols.of[SYMBOL_EXITED_BYTES].address)
-        return NULL;
+        return nullptr;
     return layout->symbols.classes.count
                ? "this JDK forgets what ended threads allocated; updates since 2024 keep it"
                : jvm_stripped;
@@ -77,7 +77,7 @@ bool allocation_sample(const struct instance *instance)
     /* What one sample misses the next makes up, but a total that fell would pass for a reset. */
     if (bytes > state->allocated)
         state->allocated = bytes;
-    sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, NULL, state->allocated);
+    sink_total(instance->sink, METRIC_HEAP_ALLOCATED_BYTES, nullptr, state->allocated);
     if (status < 0 && memory_is_gone(instance->memory))
         sink_mark_estimated(instance->sink, METRIC_HEAP_ALLOCATED_BYTES);
     return true;

@@ -15,7 +15,7 @@ static const char *case_name(const struct binary *binary, const struct function 
 {
     if (target < function->range.start || target >= function->range.end)
         return binary_string(binary, target);
-    return function_insn(function, target) ? jvm_returned_string(binary, target) : NULL;
+    return function_insn(function, target) ? jvm_returned_string(binary, target) : nullptr;
 }
 
 static bool read_switch(const struct binary *binary, const struct function *function,
@@ -59,5 +59,5 @@ void causes_read(const struct binary *binary, struct jvm_layout *layout)
 
 const char *cause_name(const struct jvm_layout *layout, uint64_t cause)
 {
-    return cause < CAUSES_MAX ? layout->causes[cause] : NULL;
+    return cause < CAUSES_MAX ? layout->causes[cause] : nullptr;
 }

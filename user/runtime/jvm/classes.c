@@ -42,7 +42,7 @@ void classes_plan(struct plan *plan, struct jvm_layout *layout)
     const struct symbol *symbols = layout->symbols.of;
 
     if (!vmstructs_has(&layout->vm, VM_PERF_START, VM_USE_PERF_DATA)) {
-        jvm_declare(plan, GROUP_OTHER, NULL, jvm_unknown_layout, METRIC_CLASS_LOADS,
+        jvm_declare(plan, GROUP_OTHER, nullptr, jvm_unknown_layout, METRIC_CLASS_LOADS,
                     METRIC_CLASS_LOAD_TIME, METRIC_CLASS_VERIFICATIONS, METRIC_CLASS_VERIFY_TIME);
         return;
     }
@@ -64,7 +64,7 @@ void classes_record(const struct instance *instance, const struct tally *tally)
 {
     sink_count(instance->sink,
                tally->hook == HOOK_CLASS_LOADED ? METRIC_CLASS_LOADS : METRIC_CLASS_VERIFICATIONS,
-               NULL, tally->count);
+               nullptr, tally->count);
 }
 
 static bool all_found(const struct jvm_state *state)
@@ -98,8 +98,8 @@ static bool sample_counters(const struct instance *instance)
         if (!memory_u64(instance->memory, state->class_counters[i], &value[i]))
             return false;
     }
-    sink_total(sink, METRIC_CLASS_LOADS, NULL, value[LOADED] + value[SHARED_LOADED]);
-    sink_total(sink, METRIC_CLASS_VERIFICATIONS, NULL, value[VERIFIED]);
+    sink_total(sink, METRIC_CLASS_LOADS, nullptr, value[LOADED] + value[SHARED_LOADED]);
+    sink_total(sink, METRIC_CLASS_VERIFICATIONS, nullptr, value[VERIFIED]);
     if (value[FREQUENCY] != SECOND) {
         jvm_lacks(instance, jvm_unknown_layout, METRIC_CLASS_LOAD_TIME, METRIC_CLASS_VERIFY_TIME);
         return true;
@@ -108,8 +108,8 @@ static bool sample_counters(const struct instance *instance)
     /* The two are not read at one instant, and a total that fell would pass for a reset. */
     if (value[TIME] > value[INITIALIZER_TIME] + state->class_load_time)
         state->class_load_time = value[TIME] - value[INITIALIZER_TIME];
-    sink_total(sink, METRIC_CLASS_LOAD_TIME, NULL, state->class_load_time);
-    sink_total(sink, METRIC_CLASS_VERIFY_TIME, NULL, value[VERIFY_TIME]);
+    sink_total(sink, METRIC_CLASS_LOAD_TIME, nullptr, state->class_load_time);
+    sink_total(sink, METRIC_CLASS_VERIFY_TIME, nullptr, value[VERIFY_TIME]);
     return true;
 }
 

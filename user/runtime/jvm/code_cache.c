@@ -92,11 +92,11 @@ bool code_cache_sample(const struct instance *instance)
     uint64_t bytes;
 
     if (vmstructs_static(&layout->vm, instance->memory, VM_CODE_CACHE_SIZE, &bytes, sizeof(bytes)))
-        sink_gauge(instance->sink, METRIC_JIT_CODE_CACHE_SIZE, NULL, bytes);
+        sink_gauge(instance->sink, METRIC_JIT_CODE_CACHE_SIZE, nullptr, bytes);
     if (!layout->code_heap_segments)
         return true;
     if (!read_used(layout, instance->memory, &bytes))
         return false;
-    sink_gauge(instance->sink, METRIC_JIT_CODE_CACHE_USED, NULL, bytes);
+    sink_gauge(instance->sink, METRIC_JIT_CODE_CACHE_USED, nullptr, bytes);
     return true;
 }

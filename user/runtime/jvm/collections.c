@@ -25,7 +25,7 @@ static const char concurrent[] = "concurrent";
 
 static const struct manager {
     const char *name;
-    const char *kind; /* NULL for one that counts the pauses of a concurrent cycle */
+    const char *kind; /* nullptr for one that counts the pauses of a concurrent cycle */
 } managers[] = {
     {"Copy", "young"},
     {"ParNew", "young"},
@@ -40,11 +40,11 @@ static const struct manager {
     {"ZGC Minor Cycles", concurrent},
     {"ZGC Major Cycles", concurrent},
     {"Shenandoah Cycles", concurrent},
-    {"G1 Concurrent GC", NULL},
-    {"ZGC Pauses", NULL},
-    {"ZGC Minor Pauses", NULL},
-    {"ZGC Major Pauses", NULL},
-    {"Shenandoah Pauses", NULL},
+    {"G1 Concurrent GC", nullptr},
+    {"ZGC Pauses", nullptr},
+    {"ZGC Minor Pauses", nullptr},
+    {"ZGC Major Pauses", nullptr},
+    {"Shenandoah Pauses", nullptr},
 };
 
 static const struct manager *manager_named(const char *name)
@@ -53,12 +53,12 @@ static const struct manager *manager_named(const char *name)
         if (strcmp(name, managers[i].name) == 0)
             return &managers[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 static const struct manager *manager_by_vtable(const struct binary *binary, uint64_t vtable)
 {
-    const struct manager *manager = NULL;
+    const struct manager *manager = nullptr;
 
     for (int i = 0; i < MANAGER_VIRTUALS_MAX && !manager; i++) {
         uint64_t function;
@@ -136,7 +136,7 @@ static const char *kind_of(const struct instance *instance, const struct tally *
 
     *stopped |= operation_collects(operation_name(instance, tally->label[LABEL_OPERATION]));
     if (!manager->kind)
-        return NULL;
+        return nullptr;
 
     const char *kind = *stopped ? "full" : concurrent;
 
@@ -154,7 +154,8 @@ void collections_record(const struct instance *instance, const struct tally *tal
         return;
     state->odd_manager |= !manager;
 
-    const char *kind = manager ? kind_of(instance, tally, manager, &state->counted_stopped) : NULL;
+    const char *kind =
+        manager ? kind_of(instance, tally, manager, &state->counted_stopped) : nullptr;
 
     if (!kind)
         return;
@@ -175,7 +176,7 @@ void collections_record_duration(const struct instance *instance, const struct t
     const char *kind = kind_of(instance, tally, manager, &state->timed_stopped);
 
     if (kind)
-        sink_timer(instance->sink, METRIC_GC_DURATION, kind, NULL);
+        sink_timer(instance->sink, METRIC_GC_DURATION, kind, nullptr);
 }
 
 bool collections_sample(const struct instance *instance)

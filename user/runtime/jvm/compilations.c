@@ -105,7 +105,7 @@ void compilations_record(const struct instance *instance, const struct tally *ta
     char detail[METHOD_NAME_SIZE + 16];
 
     snprintf(tier, sizeof(tier), "tier%u", (uint8_t)tally->label[LABEL_LEVEL]);
-    sink_count(sink, METRIC_JIT_COMPILE_TIME, NULL, tally->sum);
+    sink_count(sink, METRIC_JIT_COMPILE_TIME, nullptr, tally->sum);
     if (!tally->label[LABEL_SUCCESS]) {
         sink_count(sink, METRIC_JIT_FAILURES, tier, tally->count);
         return;

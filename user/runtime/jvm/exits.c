@@ -21,7 +21,7 @@ static bool read_reasons(const struct binary *binary, struct jvm_layout *layout,
                          struct memory *memory)
 {
     const struct symbol *table = &layout->symbols.of[SYMBOL_TRAP_NAMES];
-    uint64_t names[TRAP_REASONS_MAX] = {0};
+    uint64_t names[TRAP_REASONS_MAX] = {};
     uint64_t bias = memory_bias(memory);
 
     /* More reasons than the request has bits for would mean that it is encoded otherwise. */

@@ -108,7 +108,7 @@ void freed_record(const struct instance *instance, const struct tally *tally)
         return;
     if (strcmp(class, G1_CYCLE_TRACER) == 0) {
         sink_count(instance->sink, METRIC_GC_COLLECTIONS, "concurrent", tally->count);
-        sink_timer(instance->sink, METRIC_GC_DURATION, "concurrent", NULL);
+        sink_timer(instance->sink, METRIC_GC_DURATION, "concurrent", nullptr);
     }
     for (size_t i = 0; i < ARRAY_SIZE(tracers); i++) {
         if (strcmp(class, tracers[i].class) == 0)

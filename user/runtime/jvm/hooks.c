@@ -30,7 +30,7 @@ const char *jvm_probe(struct plan *plan, uint64_t function, const struct site *s
 {
     if (!function)
         return jvm_stripped;
-    return plan_probe(plan, function, site) ? NULL : jvm_unknown_layout;
+    return plan_probe(plan, function, site) ? nullptr : jvm_unknown_layout;
 }
 
 const char *jvm_probe_span(struct plan *plan, uint64_t first, const struct site *begin,
@@ -91,5 +91,5 @@ const char *jvm_returned_string(const struct binary *binary, uint64_t address)
             return binary_string(binary, insn.src.value);
         address += insn.length;
     }
-    return NULL;
+    return nullptr;
 }

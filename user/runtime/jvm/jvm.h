@@ -47,7 +47,7 @@ struct collector {
 };
 
 struct jvm_state {
-    const struct collector *collector; /* NULL until the JVM has chosen */
+    const struct collector *collector; /* nullptr until the JVM has chosen */
     const char *operation;             /* of the safepoint under way, in a stripped JVM */
 
     /* The concurrent cycle under way has turned into one long pause, as each hook saw it. */
@@ -81,7 +81,7 @@ void jvm_lacks_all(const struct instance *instance, const char *reason, const in
 #define jvm_lacks(instance, reason, ...) \
     jvm_lacks_all(instance, reason, (const int[]){__VA_ARGS__, -1})
 
-/* Probes a function's entry. Returns NULL, or the reason why it cannot. */
+/* Probes a function's entry. Returns nullptr, or the reason why it cannot. */
 const char *jvm_probe(struct plan *plan, uint64_t function, const struct site *site);
 /* The same for a span, which is planned whole or not at all. */
 const char *jvm_probe_span(struct plan *plan, uint64_t first, const struct site *begin,
@@ -91,11 +91,11 @@ uint64_t jvm_usdt_site(const struct plan *plan, const char *name);
 /* A function by its symbol or, in a stripped JVM, by the USDT probe that it holds. 0 if neither. */
 uint64_t jvm_function(const struct plan *plan, const struct jvm_layout *layout, const char *usdt,
                       enum jvm_symbol symbol);
-/* The text that the code at an address of the binary returns straight away, or NULL. */
+/* The text that the code at an address of the binary returns straight away, or nullptr. */
 const char *jvm_returned_string(const struct binary *binary, uint64_t address);
 /* Text in the binary, by its address in the process; it outlives the process. */
 const char *jvm_string(const struct instance *instance, uint64_t pointer);
-/* The class of a C++ object, by its pointer to a virtual table; NULL if it is of no interest. */
+/* The class of a C++ object, by its pointer to a virtual table; nullptr if it is of no interest. */
 const char *jvm_class(const struct instance *instance, uint64_t vtable);
 
 /* "java.lang.String.hashCode". False if the method or its process is gone. */
@@ -106,7 +106,7 @@ void method_rank(const struct instance *instance, enum ranking ranking, uint64_t
                  uint64_t value);
 
 void causes_read(const struct binary *binary, struct jvm_layout *layout);
-/* NULL for a number that is no cause. */
+/* nullptr for a number that is no cause. */
 const char *cause_name(const struct jvm_layout *layout, uint64_t cause);
 
 void safepoints_plan(struct plan *plan, const struct jvm_layout *layout);

@@ -125,12 +125,12 @@ static const char *probe_queued_pauses(struct plan *plan, const struct jvm_symbo
     };
 
     if (!symbols->of[SYMBOL_OPERATION_QUEUE].address)
-        return NULL;
+        return nullptr;
     vector_each(pause, &symbols->cycle_pauses) {
         if (!plan_probe(plan, pause->range.start, &site))
             return jvm_unknown_layout;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *probe_safepoints(struct plan *plan, const struct jvm_layout *layout,
@@ -194,14 +194,14 @@ void safepoints_plan(struct plan *plan, const struct jvm_layout *layout)
                 probe_sync(plan, first, &symbols[SYMBOL_SAFEPOINT_REACHED]), METRIC_SAFEPOINT_SYNC);
 }
 
-/* The kind of collection that ran from start to end within the safepoint, or NULL. */
+/* The kind of collection that ran from start to end within the safepoint, or nullptr. */
 static const char *collection_within(const struct jvm_state *state, const struct tally *tally)
 {
     uint64_t changed = tally->label[LABEL_COUNTS_BEFORE] ^ tally->label[LABEL_COUNTS_AFTER];
 
     /* CMS's own thread raises the count of full ones alone, and during any safepoint. */
     if (!(uint32_t)changed || (state->collector && state->collector->concurrent))
-        return NULL;
+        return nullptr;
     return changed >> 32 ? "full" : "young";
 }
 
@@ -214,7 +214,7 @@ void safepoints_record(const struct instance *instance, const struct tally *tall
     const char *kind = collection_within(state, tally);
 
     if (!sink_is_preview(sink))
-        state->operation = NULL;
+        state->operation = nullptr;
     if (!kind && !operation_of(operation)->for_collector) {
         sink_timer(sink, METRIC_SAFEPOINT_PAUSE, operation, operation);
         return;
@@ -228,15 +228,14 @@ void safepoints_record(const struct instance *instance, const struct tally *tall
         snprintf(detail, sizeof(detail), "%s, %s", kind ?: operation, cause);
     else
         snprintf(detail, sizeof(detail), "%s", kind ?: operation);
-    sink_timer(sink, METRIC_GC_PAUSE, NULL, detail);
-    sink_timer(sink, METRIC_SAFEPOINT_PAUSE, operation, NULL);
-    sink_ratio(sink, METRIC_GC_PAUSE_AVERAGE, NULL, tally->sum, tally->count);
+    sink_timer(sink, METRIC_GC_PAUSE, nullptr, detail);
+    sink_timer(sink, METRIC_SAFEPOINT_PAUSE, operation, nullptr);
+    sink_ratio(sink, METRIC_GC_PAUSE_AVERAGE, nullptr, tally->sum, tally->count);
 }
 
-void safepoints_record_sync(const struct instance *instance, const struct tally *tally)
+void safepoints_record_sync(const struct instance *instance, const struct tally *)
 {
-    (void)tally;
-    sink_timer(instance->sink, METRIC_SAFEPOINT_SYNC, NULL, NULL);
+    sink_timer(instance->sink, METRIC_SAFEPOINT_SYNC, nullptr, nullptr);
 }
 
 void safepoints_record_operation(const struct instance *instance, const struct tally *tally)

@@ -101,7 +101,7 @@ static void keep(size_t index, const struct symbol *symbol, void *context)
     else if (strchr(symbol->name, '.'))
         return; /* a compiler's clone may take other arguments */
     else if (index >= FIRST_CYCLE_PAUSE)
-        add_range(&symbols->cycle_pauses, symbol, NULL);
+        add_range(&symbols->cycle_pauses, symbol, nullptr);
     else if (index >= FIRST_SINGLE)
         symbols->of[index - FIRST_SINGLE] = *symbol;
     else
@@ -133,5 +133,5 @@ const char *named_ranges_find(const named_ranges *ranges, uint64_t address)
         if (address >= item->range.start && address < item->range.end)
             return item->name;
     }
-    return NULL;
+    return nullptr;
 }

@@ -48,5 +48,5 @@ extern const char invalidated_by_recompiling[];
 void jvm_symbols_read(const struct binary *binary, struct jvm_symbols *symbols);
 void jvm_symbols_free(struct jvm_symbols *symbols);
 
-/* The name of the range that holds an address of the binary, or NULL. */
+/* The name of the range that holds an address of the binary, or nullptr. */
 const char *named_ranges_find(const named_ranges *ranges, uint64_t address);

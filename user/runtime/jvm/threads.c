@@ -113,7 +113,7 @@ int threads_walk(const struct vmstructs *vm, struct memory *memory, struct threa
     uint64_t before;
     uint64_t after;
 
-    *threads = (struct threads){0};
+    *threads = (struct threads){};
     if (!vmstructs_static(vm, memory, root, &before, sizeof(before)))
         return -EAGAIN;
 

@@ -81,24 +81,24 @@ static const struct wanted fields[] = {
 };
 
 static const struct wanted types[] = {
-    {VM_POOL_SIZE, "ConstantPool", NULL},
-    {VM_FRAMES_SIZE, "vframeArray", NULL},
-    {VM_FRAME_SIZE, "vframeArrayElement", NULL},
-    {VM_FLAG_SIZE, "JVMFlag", NULL},
-    {VM_FLAG_SIZE, "Flag", NULL},
+    {VM_POOL_SIZE, "ConstantPool", nullptr},
+    {VM_FRAMES_SIZE, "vframeArray", nullptr},
+    {VM_FRAME_SIZE, "vframeArrayElement", nullptr},
+    {VM_FLAG_SIZE, "JVMFlag", nullptr},
+    {VM_FLAG_SIZE, "Flag", nullptr},
     {0},
 };
 
 static const struct wanted flags[] = {
-    {VM_USE_PERF_DATA, "UsePerfData", NULL},
-    {VM_CODE_CACHE_SIZE, "ReservedCodeCacheSize", NULL},
-    {VM_USE_SERIAL, "UseSerialGC", NULL},
-    {VM_USE_PARALLEL, "UseParallelGC", NULL},
-    {VM_USE_CMS, "UseConcMarkSweepGC", NULL},
-    {VM_USE_G1, "UseG1GC", NULL},
-    {VM_USE_ZGC, "UseZGC", NULL},
-    {VM_USE_SHENANDOAH, "UseShenandoahGC", NULL},
-    {VM_USE_EPSILON, "UseEpsilonGC", NULL},
+    {VM_USE_PERF_DATA, "UsePerfData", nullptr},
+    {VM_CODE_CACHE_SIZE, "ReservedCodeCacheSize", nullptr},
+    {VM_USE_SERIAL, "UseSerialGC", nullptr},
+    {VM_USE_PARALLEL, "UseParallelGC", nullptr},
+    {VM_USE_CMS, "UseConcMarkSweepGC", nullptr},
+    {VM_USE_G1, "UseG1GC", nullptr},
+    {VM_USE_ZGC, "UseZGC", nullptr},
+    {VM_USE_SHENANDOAH, "UseShenandoahGC", nullptr},
+    {VM_USE_EPSILON, "UseEpsilonGC", nullptr},
     {0},
 };
 
@@ -120,7 +120,7 @@ struct table {
     uint64_t address;
 };
 
-/* The rest of the page that holds `address`, or NULL. */
+/* The rest of the page that holds `address`, or nullptr. */
 static const char *page_tail(struct reader *reader, uint64_t address)
 {
     uint64_t page = address / PAGE;
@@ -129,7 +129,7 @@ static const char *page_tail(struct reader *reader, uint64_t address)
     if (reader->held[slot] != page + 1) {
         reader->held[slot] = 0;
         if (!memory_read(reader->memory, page * PAGE, reader->pages[slot], PAGE))
-            return NULL;
+            return nullptr;
         reader->held[slot] = page + 1;
     }
     return reader->pages[slot] + address % PAGE;
@@ -137,7 +137,7 @@ static const char *page_tail(struct reader *reader, uint64_t address)
 
 static bool read_word(struct reader *reader, uint64_t address, uint64_t *value)
 {
-    const char *bytes = address % sizeof(*value) ? NULL : page_tail(reader, address);
+    const char *bytes = address % sizeof(*value) ? nullptr : page_tail(reader, address);
 
     if (bytes)
         memcpy(value, bytes, sizeof(*value));

@@ -8,7 +8,7 @@
 /* The job's times are the fields that its statistics convert, and they must lie side by side. */
 static bool find_job_times(const struct v8 *v8, enum v8_function stats, struct site *site)
 {
-    field_uses uses = {0};
+    field_uses uses = {};
     int64_t first = INT32_MAX;
     int64_t last = INT32_MIN;
 
@@ -53,7 +53,7 @@ void node_plan_compilers(struct plan *plan, const struct v8 *v8, struct node_lay
                   node_probe(plan, v8, V8_ASSEMBLER_FREE, jit_site(SITE_END, HOOK_SPARKPLUG)) &&
                   (!has_maglev || node_probe(plan, v8, V8_MAGLEV_STATS, maglev)) &&
                   node_probe(plan, v8, V8_TURBOFAN_STATS, turbofan);
-    const char *no_counts = probed ? NULL : NODE_NO_SYMBOLS;
+    const char *no_counts = probed ? nullptr : NODE_NO_SYMBOLS;
     const char *no_times = no_counts || layout->has_compile_times ? no_counts : NODE_UNKNOWN_LAYOUT;
 
     node_declare(plan, GROUP_JIT, METRIC_JIT_COMPILATIONS, source, no_counts);
@@ -76,7 +76,7 @@ static void record_job_time(struct sink *sink, const struct tally *tally, const 
     }
     for (uint64_t i = 0; i < tally->count; i++)
         sink_observe(sink, METRIC_JIT_COMPILE, tier, time);
-    sink_count(sink, METRIC_JIT_COMPILE_TIME, NULL, time * tally->count);
+    sink_count(sink, METRIC_JIT_COMPILE_TIME, nullptr, time * tally->count);
 }
 
 void node_record_compilation(const struct instance *instance, const struct tally *tally)
@@ -92,8 +92,8 @@ void node_record_compilation(const struct instance *instance, const struct tally
     if (tally->hook == HOOK_SPARKPLUG) {
         /* The summary's longest compilations would mislead if they came from this tier alone. */
         sink_timer(instance->sink, METRIC_JIT_COMPILE, tier,
-                   sink_is_preview(instance->sink) ? tier : NULL);
-        sink_count(instance->sink, METRIC_JIT_COMPILE_TIME, NULL, tally->sum);
+                   sink_is_preview(instance->sink) ? tier : nullptr);
+        sink_count(instance->sink, METRIC_JIT_COMPILE_TIME, nullptr, tally->sum);
     } else {
         record_job_time(instance->sink, tally, tier);
     }

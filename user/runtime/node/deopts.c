@@ -92,7 +92,7 @@ static bool read_reason_names(const struct v8 *v8, struct node_layout *layout)
 /* GetDeoptInfo() fills in a struct through a hidden argument. Its one byte is the reason. */
 static bool find_reason_field(const struct v8 *v8, struct operand *reason)
 {
-    field_uses uses = {0};
+    field_uses uses = {};
     int found = 0;
 
     v8_field_uses(v8, V8_GET_DEOPT_INFO, &uses);
@@ -141,7 +141,7 @@ static bool probe_reason(struct plan *plan, const struct v8 *v8)
 void node_plan_deopts(struct plan *plan, const struct v8 *v8, struct node_layout *layout)
 {
     struct site start = {.hook = HOOK_DEOPT, .group = GROUP_EXITS};
-    const char *lacking = NULL;
+    const char *lacking = nullptr;
 
     if (layout->major < DEOPT_KINDS_SINCE) {
         lacking = layout->major ? "needs Node 20 or later" : NODE_UNKNOWN_LAYOUT;
@@ -166,7 +166,7 @@ void node_record_deopt(const struct instance *instance, const struct tally *tall
 {
     const struct node_layout *layout = instance->layout;
     uint64_t reason = tally->label[LABEL_REASON];
-    const char *name = NULL;
+    const char *name = nullptr;
 
     if (tally->label[LABEL_KIND] != DEOPT_EAGER) {
         sink_count(instance->sink, METRIC_JIT_INVALIDATIONS, "lazy deopt", tally->count);

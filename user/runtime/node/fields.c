@@ -2,6 +2,8 @@
  * Learns offsets from V8's own code, so that no table of versions is needed. A walk through a
  * function follows its first argument from register to register, and notes the fields it reaches.
  */
+#include <stdckdint.h>
+
 #include "runtime/node/v8.h"
 
 #define REGISTERS 32
@@ -18,7 +20,7 @@ struct path {
 static bool offset_in(const struct path *path, uint8_t reg, int64_t displacement, int32_t *offset)
 {
     return reg < REGISTERS && path->pointers >> reg & 1 &&
-           !__builtin_add_overflow(path->offset[reg], displacement, offset);
+           !ckd_add(offset, path->offset[reg], displacement);
 }
 
 static bool offset_of(const struct path *path, const struct insn_argument *memory, int32_t *offset)
@@ -85,7 +87,7 @@ void v8_field_uses(const struct v8 *v8, enum v8_function function, field_uses *u
 
     const struct insn *first = code.insns.items;
     auto_free bool *seen = must(calloc(code.insns.count, sizeof(bool)));
-    VECTOR(struct path) paths = {0};
+    VECTOR(struct path) paths = {};
 
     *vector_push(&paths) = (struct path){first, 1U << register_argument(0), .result_of = V8_OTHER};
     while (paths.count) {

@@ -52,7 +52,7 @@ static const char *const causes[] = {
 /* The one field of the GCTracer in which a function saves the size of the heap's objects. */
 static bool find_size_field(const struct v8 *v8, enum v8_function function, struct operand *field)
 {
-    field_uses uses = {0};
+    field_uses uses = {};
     int found = 0;
 
     v8_field_uses(v8, function, &uses);
@@ -107,8 +107,8 @@ void node_plan_gc(struct plan *plan, const struct v8 *v8, struct node_layout *la
     if (!layout->has_pauses)
         plan_drop_hook(plan, HOOK_MARKING_STEP);
 
-    const char *no_counts = has_collections ? NULL : NODE_NO_SYMBOLS;
-    const char *no_pauses = layout->has_pauses ? NULL : NODE_NO_SYMBOLS;
+    const char *no_counts = has_collections ? nullptr : NODE_NO_SYMBOLS;
+    const char *no_pauses = layout->has_pauses ? nullptr : NODE_NO_SYMBOLS;
     const char *no_sizes = no_counts || layout->has_heap_sizes ? no_counts : NODE_UNKNOWN_LAYOUT;
 
     node_declare(plan, GROUP_GC, METRIC_GC_COLLECTIONS, collection, no_counts);
@@ -122,8 +122,8 @@ void node_plan_gc(struct plan *plan, const struct v8 *v8, struct node_layout *la
 
 static void record_pause(struct sink *sink, const char *kind, const char *detail)
 {
-    sink_timer(sink, METRIC_GC_PAUSE, NULL, detail);
-    sink_timer(sink, METRIC_V8_GC_PAUSE, kind, NULL);
+    sink_timer(sink, METRIC_GC_PAUSE, nullptr, detail);
+    sink_timer(sink, METRIC_V8_GC_PAUSE, kind, nullptr);
 }
 
 void node_record_marking_step(const struct instance *instance)

@@ -61,13 +61,12 @@ static void read_version(struct plan *plan, const struct v8 *v8, struct node_lay
     function_free(&code);
 }
 
-static bool plan_node(struct plan *plan, void *layout, struct memory *memory)
+static bool plan_node(struct plan *plan, void *layout, struct memory *)
 {
     static void (*const parts[])(struct plan *, const struct v8 *, struct node_layout *) = {
         node_plan_gc, node_plan_compilers, node_plan_deopts};
     struct v8 v8;
 
-    (void)memory;
     v8_open(&v8, plan->binary);
     read_version(plan, &v8, layout);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

@@ -57,7 +57,7 @@ static bool keep_if(struct plan *plan, bool complete)
 static bool plan_usdt(struct plan *plan)
 {
     struct site begin = span_site(SITE_BEGIN, as_int(operand_usdt(0)));
-    struct site end = span_site(SITE_END, (struct operand){0});
+    struct site end = span_site(SITE_END, (struct operand){});
 
     return keep_if(plan, plan_probe_usdt(plan, "python", "gc__start", &begin) &&
                              plan_probe_usdt(plan, "python", "gc__done", &end));
@@ -73,8 +73,8 @@ static uint64_t find_notifier(const struct binary *binary, const struct python_b
 
     size_t size = rodata.end - rodata.start;
     const char *data = binary_bytes(binary, rodata.start, size);
-    const char *format = data ? memmem(data, size, info_format, strlen(info_format)) : NULL;
-    address_list uses = {0};
+    const char *format = data ? memmem(data, size, info_format, strlen(info_format)) : nullptr;
+    address_list uses = {};
 
     if (format)
         code_find_references(binary, rodata.start + (format - data), &uses);
@@ -95,7 +95,7 @@ static uint64_t find_notifier(const struct binary *binary, const struct python_b
 static const char *phase_of(const struct binary *binary, uint64_t address)
 {
     uint8_t reg = register_argument(ARGUMENT_PHASE);
-    const char *phase = NULL;
+    const char *phase = nullptr;
     struct function caller;
 
     if (!function_decode(binary, address, &caller))
@@ -122,7 +122,7 @@ static bool plan_calls(struct plan *plan, uint64_t notifier, bool with_freed)
     struct site end = span_site(SITE_END, generation);
     struct site freed =
         freed_site(operand_load(operand_argument(ARGUMENT_STATS), STATS_COLLECTED, 8), generation);
-    address_list calls = {0};
+    address_list calls = {};
     size_t starts = 0;
     size_t stops = 0;
 
@@ -146,7 +146,7 @@ static bool plan_calls(struct plan *plan, uint64_t notifier, bool with_freed)
 /* The format is used on a rare path, so any part of its function may be the one that is called. */
 static bool plan_notifier(struct plan *plan, const struct python_build *build, bool with_freed)
 {
-    address_list parts = {0};
+    address_list parts = {};
     bool planned = false;
 
     parts_find(plan->binary, find_notifier(plan->binary, build), &parts);
@@ -166,5 +166,5 @@ const char *collector_plan(struct plan *plan, const struct python_build *build, 
     *with_freed = false;
     if (plan_usdt(plan))
         return "USDT python:gc__start and gc__done";
-    return plan_notifier(plan, build, false) ? by_calls : NULL;
+    return plan_notifier(plan, build, false) ? by_calls : nullptr;
 }

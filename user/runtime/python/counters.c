@@ -162,7 +162,7 @@ static enum outcome read_rings(struct memory *memory, const unsigned *lengths,
 static enum outcome read_counts(struct memory *memory, const struct counters_layout *layout,
                                 struct interpreter *interpreter)
 {
-    interpreter->counts = (struct gc_counts){0};
+    interpreter->counts = (struct gc_counts){};
     return layout->ring[0] ? read_rings(memory, layout->ring, interpreter)
                            : read_plain(memory, interpreter);
 }
@@ -214,7 +214,7 @@ static bool has_grown(const struct gc_counts *from, const struct gc_counts *to)
 
 static void add_growth(struct counters_state *state, const struct interpreter *now)
 {
-    struct gc_counts before = {0};
+    struct gc_counts before = {};
 
     for (const struct interpreter *last = state->last; last < state->last + state->count; last++) {
         if (last->stats == now->stats && has_grown(&last->counts, &now->counts))

@@ -16,7 +16,7 @@ static bool plan_compile_span(struct plan *plan, uint64_t optimizer)
                        .hook = HOOK_COMPILE,
                        .group = GROUP_JIT,
                        .label = {operand_bits(operand_register(register_result), 0, UINT32_MAX)}};
-    address_list returns = {0};
+    address_list returns = {};
     bool complete = parts_find_returns(plan->binary, optimizer, &returns) &&
                     plan_probe(plan, optimizer, &begin);
 
@@ -93,7 +93,7 @@ static void plan_invalidations(struct plan *plan, const struct python_build *bui
 
 void python_jit_plan(struct plan *plan, const struct python_build *build)
 {
-    const char *reason = NULL;
+    const char *reason = nullptr;
 
     if (build->version < PYTHON_SERIES(13) || !build->symbols[SYMBOL_OPTIMIZE].address)
         reason = "this build of CPython has no JIT";
@@ -109,10 +109,10 @@ void python_jit_plan(struct plan *plan, const struct python_build *build)
 void python_jit_record(struct sink *sink, const struct tally *tally)
 {
     if (tally->hook == HOOK_INVALIDATE) {
-        sink_count(sink, METRIC_JIT_INVALIDATIONS, NULL, tally->count);
+        sink_count(sink, METRIC_JIT_INVALIDATIONS, nullptr, tally->count);
         return;
     }
-    sink_count(sink, METRIC_JIT_COMPILE_TIME, NULL, tally->sum);
+    sink_count(sink, METRIC_JIT_COMPILE_TIME, nullptr, tally->sum);
     if (tally->label[0] == OPTIMIZED) {
         sink_count(sink, METRIC_JIT_COMPILATIONS, TIER, tally->count);
         sink_timer(sink, METRIC_JIT_COMPILE, TIER, TIER);

@@ -25,7 +25,7 @@ static void identify(struct plan *plan, struct python_build *build)
     binary_find_symbols(plan->binary, symbol_names, SYMBOL_COUNT, build->symbols);
 
     uint64_t address = build->symbols[SYMBOL_VERSION].address;
-    const void *version = address ? binary_bytes(plan->binary, address, sizeof(uint32_t)) : NULL;
+    const void *version = address ? binary_bytes(plan->binary, address, sizeof(uint32_t)) : nullptr;
 
     if (!version) {
         snprintf(plan->version, sizeof(plan->version), "<3.11");
@@ -74,11 +74,10 @@ static void plan_gc(struct plan *plan, const struct python_build *build,
     }
 }
 
-static bool python_plan(struct plan *plan, void *layout, struct memory *memory)
+static bool python_plan(struct plan *plan, void *layout, struct memory *)
 {
-    struct python_build build = {0};
+    struct python_build build = {};
 
-    (void)memory;
     identify(plan, &build);
     plan_gc(plan, &build, layout);
     python_jit_plan(plan, &build);
@@ -92,8 +91,8 @@ static void record_collection(const struct instance *instance, const struct tall
     char detail[32];
 
     snprintf(detail, sizeof(detail), "%s, generation %u", kind, (unsigned)tally->label[0]);
-    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, detail);
-    sink_timer(instance->sink, METRIC_GC_DURATION, kind, NULL);
+    sink_timer(instance->sink, METRIC_GC_PAUSE, nullptr, detail);
+    sink_timer(instance->sink, METRIC_GC_DURATION, kind, nullptr);
     if (!counters->runtime)
         sink_count(instance->sink, METRIC_GC_COLLECTIONS, kind, tally->count);
 }

@@ -48,10 +48,10 @@ void cpu_share_plan(struct study *study)
 static void read_jit_regions(pid_t pid, struct address_range regions[JIT_REGIONS_MAX])
 {
     auto_free char *path = alloc_format("/proc/%d/maps", pid);
-    auto_free char *line = NULL;
+    auto_free char *line = nullptr;
     FILE *maps = fopen(path, "re");
-    struct address_range found[JIT_REGIONS_MAX] = {0};
-    struct address_range run = {0};
+    struct address_range found[JIT_REGIONS_MAX] = {};
+    struct address_range run = {};
     size_t count = 0;
     size_t size = 0;
     bool is_code = false;

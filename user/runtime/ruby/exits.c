@@ -37,12 +37,12 @@ static const struct insn *jump_target(const struct function *function, const str
 {
     return insn->kind != INSN_CALL && insn_is_direct(insn)
                ? function_insn(function, insn->dst.value)
-               : NULL;
+               : nullptr;
 }
 
 static const struct insn *next_insn(const struct function *function, const struct insn *insn)
 {
-    return insn + 1 < function->insns.items + function->insns.count ? insn + 1 : NULL;
+    return insn + 1 < function->insns.items + function->insns.count ? insn + 1 : nullptr;
 }
 
 static void flow_open(struct flow *flow, const struct function *function)
@@ -119,16 +119,16 @@ static void find_origins(const struct flow *flow, int index, struct origins *ori
     origins->other |= !is_reached;
 }
 
-/* Where control goes if `insn` compares a result with Qundef and finds it so; otherwise NULL. */
+/* Where control goes if `insn` compares a result with Qundef and finds it so; otherwise nullptr. */
 static const struct insn *on_undefined(const struct function *function, const struct insn *insn)
 {
     const struct insn *branch = next_insn(function, insn);
 
     if (!insn_applies(insn, INSN_COMPARE, QUNDEF) || !branch)
-        return NULL;
+        return nullptr;
     if (branch->kind == INSN_BRANCH_EQUAL)
         return jump_target(function, branch);
-    return branch->kind == INSN_BRANCH_UNEQUAL ? next_insn(function, branch) : NULL;
+    return branch->kind == INSN_BRANCH_UNEQUAL ? next_insn(function, branch) : nullptr;
 }
 
 static bool compares_register(const struct insn *compare)
@@ -143,7 +143,7 @@ static const struct insn *past_moves(const struct function *function, const stru
         if (insn->kind != INSN_MOVE && insn->kind != INSN_NOP)
             return insn;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool has_one_way_in(const struct flow *flow, const struct insn *compare,
@@ -255,7 +255,7 @@ static bool probe_tests(const struct study *study, const struct function *functi
 
         if (!taken)
             continue;
-        origins = (struct origins){0};
+        origins = (struct origins){};
         find_origins(&flow, (int)i, &origins);
         if (origins.compiled)
             complete = !origins.other && probe(study, &flow, compare, taken);
@@ -266,7 +266,7 @@ static bool probe_tests(const struct study *study, const struct function *functi
 
 bool exits_plan(struct study *study)
 {
-    struct function exec = {0};
+    struct function exec = {};
     bool probed = study->layout->interpreter.code.end && study->layout->yjit.codegen &&
                   function_decode(study->plan->binary, study->vm_exec, &exec) &&
                   probe_tests(study, &study->interpreter, probe_after_send) &&

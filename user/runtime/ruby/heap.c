@@ -63,7 +63,7 @@ static const struct series_layout *series_layout(int series)
         if (known_series[i].series == series)
             return &known_series[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 struct operand heap_field(const struct heap_layout *heap, int32_t offset, uint8_t size)
@@ -85,7 +85,7 @@ struct operand heap_latest_info(const struct heap_layout *heap)
 static bool find_objspace(const struct study *study, struct heap_layout *heap)
 {
     struct operand count = trace_result(&study->image, study->symbol[SYMBOL_GC_COUNT]);
-    struct operand flags = {0};
+    struct operand flags = {};
 
     trace_each(trace, &study->image, study->symbol[SYMBOL_DURING_GC]) {
         if (insn_applies(&trace.insn, INSN_SHIFT_RIGHT, DURING_GC_BIT))
@@ -189,17 +189,17 @@ static bool count_objects(struct objspace *objspace, const struct series_layout 
 static void report_objects(struct sink *sink, const struct objspace *objspace,
                            const struct series_layout *series)
 {
-    sink_total(sink, METRIC_HEAP_ALLOCATED_OBJECTS, NULL, objspace->allocated);
-    sink_total(sink, METRIC_GC_FREED_OBJECTS, NULL, objspace->freed);
-    sink_gauge(sink, METRIC_RUBY_LIVE_SLOTS, NULL, objspace->allocated - objspace->freed);
-    sink_gauge(sink, METRIC_RUBY_OLD_OBJECTS, NULL, by_count(objspace, series->old_objects));
-    sink_gauge(sink, METRIC_RUBY_OLD_OBJECTS_LIMIT, NULL,
+    sink_total(sink, METRIC_HEAP_ALLOCATED_OBJECTS, nullptr, objspace->allocated);
+    sink_total(sink, METRIC_GC_FREED_OBJECTS, nullptr, objspace->freed);
+    sink_gauge(sink, METRIC_RUBY_LIVE_SLOTS, nullptr, objspace->allocated - objspace->freed);
+    sink_gauge(sink, METRIC_RUBY_OLD_OBJECTS, nullptr, by_count(objspace, series->old_objects));
+    sink_gauge(sink, METRIC_RUBY_OLD_OBJECTS_LIMIT, nullptr,
                by_count(objspace, series->old_objects + OLD_OBJECTS_LIMIT));
-    sink_gauge(sink, METRIC_RUBY_MALLOC_INCREASE, NULL, word(objspace, series->malloc_increase));
+    sink_gauge(sink, METRIC_RUBY_MALLOC_INCREASE, nullptr, word(objspace, series->malloc_increase));
     if (series->series < TIMED_PHASES_SERIES)
         return;
-    sink_total(sink, METRIC_RUBY_MARKING_TIME, NULL, by_count(objspace, MARKING_TIME));
-    sink_total(sink, METRIC_RUBY_SWEEPING_TIME, NULL, by_count(objspace, SWEEPING_TIME));
+    sink_total(sink, METRIC_RUBY_MARKING_TIME, nullptr, by_count(objspace, MARKING_TIME));
+    sink_total(sink, METRIC_RUBY_SWEEPING_TIME, nullptr, by_count(objspace, SWEEPING_TIME));
 }
 
 bool heap_sample(const struct instance *instance)

@@ -159,5 +159,5 @@ const char *interpreter_opcode(const struct interpreter_layout *interpreter, uin
         if (interpreter->handler[i] == handler)
             return interpreter->opcode[i];
     }
-    return NULL;
+    return nullptr;
 }

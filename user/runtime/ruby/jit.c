@@ -54,7 +54,7 @@ bool jit_find_tables(const struct study *study, uint64_t reset, uint64_t stats_p
 void jit_use(struct jit_layout *jit, size_t index, int metric, const char *label)
 {
     *vector_push(&jit->uses) =
-        (struct counter_use){index, metric, label ? must(strdup(label)) : NULL};
+        (struct counter_use){index, metric, label ? must(strdup(label)) : nullptr};
 }
 
 void jit_free(struct jit_layout *jit)

@@ -50,7 +50,7 @@ void method_plan(struct study *study)
 struct operand method_of_iseq(const struct ruby_layout *layout, struct operand iseq)
 {
     if (!layout->method.is_known)
-        return (struct operand){0};
+        return (struct operand){};
     return operand_load(iseq, layout->method.body, sizeof(uint64_t));
 }
 
@@ -59,7 +59,7 @@ struct operand method_running_in(const struct ruby_layout *layout, struct operan
     struct operand frame = interpreter_frame(layout, context);
 
     if (!layout->interpreter.code.end)
-        return (struct operand){0};
+        return (struct operand){};
     return method_of_iseq(layout, operand_load(frame, FRAME_ISEQ, sizeof(uint64_t)));
 }
 

@@ -93,14 +93,14 @@ static bool leads_to_unlock(const struct study *study, uint64_t address)
 static uint64_t cheap_end(const struct binary *binary, const struct function *function,
                           uint64_t clear)
 {
-    return slide(binary, function, function_insn(function, clear), &(struct site){0})->address;
+    return slide(binary, function, function_insn(function, clear), &(struct site){})->address;
 }
 
 static void find_edges(const struct study *study, struct edges *edges)
 {
     const struct binary *binary = study->plan->binary;
-    const struct function *function = NULL;
-    address_list clears = {0};
+    const struct function *function = nullptr;
+    address_list clears = {};
     bool pauses = false;
 
     code_find_field_writes(binary, INSN_AND, study->layout->heap.flags, ~DURING_GC, &clears);
@@ -213,7 +213,7 @@ void pauses_plan(struct study *study)
 {
     static const int pause_metrics[] = {METRIC_GC_PAUSE, METRIC_GC_CAUSES, METRIC_GC_DURATION};
     static const int phase_metrics[] = {METRIC_RUBY_MARKING_TIME, METRIC_RUBY_SWEEPING_TIME};
-    struct edges edges = {0};
+    struct edges edges = {};
 
     if (study->layout->heap.objspace.base)
         find_edges(study, &edges);
@@ -270,11 +270,11 @@ void pauses_record(const struct instance *instance, const struct tally *tally)
     if (tally->hook == HOOK_COLLECTION) {
         /* Running the finalizers at exit is a pause, and no collection. */
         if (started)
-            sink_timer(instance->sink, METRIC_GC_DURATION, kind, NULL);
+            sink_timer(instance->sink, METRIC_GC_DURATION, kind, nullptr);
         return;
     }
     snprintf(detail, sizeof(detail), "%s, %s%s", kind, cause, started ? "" : ", continued");
-    sink_timer(instance->sink, METRIC_GC_PAUSE, NULL, detail);
+    sink_timer(instance->sink, METRIC_GC_PAUSE, nullptr, detail);
     if (started)
         sink_count(instance->sink, METRIC_GC_CAUSES, cause, tally->count);
 }

@@ -78,17 +78,16 @@ static void read_version(struct study *study)
              (int)strspn(version, "0123456789."), version);
 
     unsigned long major = strtoul(version, &rest, 10);
-    unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+    unsigned long minor = *rest == '.' ? strtoul(rest + 1, nullptr, 10) : 0;
 
     if (major <= SERIES_PART_MAX && minor <= SERIES_PART_MAX)
         study->layout->series = (int)RUBY_SERIES(major, minor);
 }
 
-static bool plan_ruby(struct plan *plan, void *layout, struct memory *memory)
+static bool plan_ruby(struct plan *plan, void *layout, struct memory *)
 {
     struct study study = {.plan = plan, .layout = layout};
 
-    (void)memory;
     find_symbols(&study);
     image_open(&study.image, plan->binary);
     read_version(&study);
@@ -119,10 +118,10 @@ static void record(const struct instance *instance, const struct tally *tally)
         pauses_record(instance, tally);
         break;
     case HOOK_MARKING:
-        sink_count(instance->sink, METRIC_RUBY_MARKING_TIME, NULL, tally->sum);
+        sink_count(instance->sink, METRIC_RUBY_MARKING_TIME, nullptr, tally->sum);
         break;
     case HOOK_SWEEPING:
-        sink_count(instance->sink, METRIC_RUBY_SWEEPING_TIME, NULL, tally->sum);
+        sink_count(instance->sink, METRIC_RUBY_SWEEPING_TIME, nullptr, tally->sum);
         break;
     case HOOK_COMPILE:
         yjit_record_compile(instance, tally);

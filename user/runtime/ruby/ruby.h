@@ -4,7 +4,7 @@
 #include "runtime/ruby/trace.h"
 #include "runtime/runtime.h"
 
-#define RUBY_SERIES(major, minor) ((major)*100 + (minor))
+#define RUBY_SERIES(major, minor) ((major) * 100 + (minor))
 /* The first series that time the collector's phases, count compile time, and have ZJIT. */
 #define TIMED_PHASES_SERIES RUBY_SERIES(3, 3)
 #define FIRST_JIT_SERIES RUBY_SERIES(3, 3)

@@ -26,7 +26,7 @@ static uint64_t *word_at(const struct image *image, uint64_t address)
 {
     return image->words && range_has(image->constants, address)
                ? &image->words[(address - image->constants.start) / sizeof(uint64_t)]
-               : NULL;
+               : nullptr;
 }
 
 static void relocate(uint64_t slot, uint64_t target, void *image)
@@ -83,7 +83,7 @@ struct trace trace_from(const struct image *image, uint64_t address)
     struct trace trace = {.image = image, .insn.address = address};
 
     if (!binary_function(image->binary, address, &trace.function))
-        trace.function = (struct address_range){0};
+        trace.function = (struct address_range){};
     for (unsigned i = 0; register_argument(i) != REGISTER_NONE; i++)
         trace.registers[register_argument(i)] = operand_argument(i);
     return trace;
@@ -93,7 +93,7 @@ static struct operand address_of(const struct trace *trace, const struct insn_ar
 {
     if (argument->type != ARGUMENT_MEMORY || argument->index != REGISTER_NONE ||
         argument->in_thread_storage || argument->reg == REGISTER_OTHER)
-        return (struct operand){0};
+        return (struct operand){};
     if (argument->reg == REGISTER_NONE)
         return operand_global(argument->value);
 
@@ -114,7 +114,7 @@ struct operand trace_value(const struct trace *trace, const struct insn_argument
     struct operand address = address_of(trace, argument);
 
     if (!address.base || address.loads == OPERAND_LOADS || argument->size > sizeof(uint64_t))
-        return (struct operand){0};
+        return (struct operand){};
     if (range_has(trace->image->offset_tables, operand_fixed(address)))
         return operand_global(image_word(trace->image, operand_fixed(address)));
     /* Code that is not position independent names its variables by number. */
@@ -162,7 +162,7 @@ static struct operand run_to_return(struct trace *trace)
         if (trace->insn.kind == INSN_JUMP || (trace->insn.kind == INSN_CALL && trace->is_callee))
             break;
     }
-    return (struct operand){0};
+    return (struct operand){};
 }
 
 struct operand trace_result(const struct image *image, uint64_t function)
@@ -187,7 +187,7 @@ static void execute(struct trace *trace)
     const struct insn *insn = &trace->insn;
     uint8_t reg = insn->dst.type == ARGUMENT_REGISTER ? insn->dst.reg : REGISTER_NONE;
     uint32_t lost = insn->writes;
-    struct operand value = {0};
+    struct operand value = {};
 
     if (insn->kind == INSN_MOVE) {
         value = trace_value(trace, &insn->src);
@@ -201,7 +201,7 @@ static void execute(struct trace *trace)
         reg = REGISTER_NONE;
     }
     for (; lost; lost &= lost - 1)
-        trace->registers[__builtin_ctz(lost)] = (struct operand){0};
+        trace->registers[__builtin_ctz(lost)] = (struct operand){};
     if (reg < TRACE_REGISTERS)
         trace->registers[reg] = value;
 }

@@ -16,9 +16,9 @@ static const struct {
 } plain_counters[] = {
     {"compiled_iseq_count", METRIC_JIT_COMPILATIONS, "yjit"},
     {"compilation_failure", METRIC_JIT_FAILURES, "yjit"},
-    {"compile_time_ns", METRIC_JIT_COMPILE_TIME, NULL},
-    {"compiled_block_count", METRIC_YJIT_COMPILED_BLOCKS, NULL},
-    {"code_gc_count", METRIC_YJIT_CODE_GCS, NULL},
+    {"compile_time_ns", METRIC_JIT_COMPILE_TIME, nullptr},
+    {"compiled_block_count", METRIC_YJIT_COMPILED_BLOCKS, nullptr},
+    {"code_gc_count", METRIC_YJIT_CODE_GCS, nullptr},
 };
 
 /* COUNTER_NAMES is an array of Rust strings, each a pointer and a length. */
@@ -76,7 +76,7 @@ static void use_counter(struct study *study, size_t index, const char *name,
 bool yjit_plan(struct study *study)
 {
     struct yjit_layout *yjit = &study->layout->yjit;
-    struct landmarks landmarks = {0};
+    struct landmarks landmarks = {};
     struct counter_table tables[2];
     struct plan *plan = study->plan;
     char name[NAME_SIZE];
@@ -147,7 +147,7 @@ static bool sample_stats(const struct instance *instance, bool was_reset)
 
     if (started > exit_count && started - exit_count > state->retired_in_yjit)
         state->retired_in_yjit = started - exit_count;
-    sink_ratio_total(instance->sink, METRIC_YJIT_RATIO, NULL, state->retired_in_yjit,
+    sink_ratio_total(instance->sink, METRIC_YJIT_RATIO, nullptr, state->retired_in_yjit,
                      state->retired_in_yjit + interpreted);
     return true;
 }

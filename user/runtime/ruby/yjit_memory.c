@@ -71,7 +71,7 @@ static struct operand find_shape_count(const struct study *study)
         if (value.base == OPERAND_GLOBAL && value.loads && value.size == sizeof(uint32_t))
             return value;
     }
-    return (struct operand){0};
+    return (struct operand){};
 }
 
 static void declare(struct plan *plan, int metric, bool found)
@@ -254,13 +254,13 @@ static bool sample_code(const struct instance *instance, uint64_t allocated)
 
     if (!count_freed(instance->memory, blocks, pages, &freed))
         return false;
-    sink_gauge(sink, METRIC_YJIT_CODE_REGION_SIZE, NULL, region.mapped);
-    sink_gauge(sink, METRIC_YJIT_INLINE_CODE_SIZE, NULL, code_size(&blocks[0], 0));
-    sink_gauge(sink, METRIC_YJIT_OUTLINED_CODE_SIZE, NULL,
+    sink_gauge(sink, METRIC_YJIT_CODE_REGION_SIZE, nullptr, region.mapped);
+    sink_gauge(sink, METRIC_YJIT_INLINE_CODE_SIZE, nullptr, code_size(&blocks[0], 0));
+    sink_gauge(sink, METRIC_YJIT_OUTLINED_CODE_SIZE, nullptr,
                code_size(&blocks[1], CODE_PAGE_SIZE / 2));
-    sink_gauge(sink, METRIC_YJIT_FREED_PAGES, NULL, freed);
-    sink_gauge(sink, METRIC_YJIT_FREED_CODE_SIZE, NULL, freed * CODE_PAGE_SIZE);
-    sink_gauge(sink, METRIC_YJIT_LIVE_PAGES, NULL, pages - freed);
+    sink_gauge(sink, METRIC_YJIT_FREED_PAGES, nullptr, freed);
+    sink_gauge(sink, METRIC_YJIT_FREED_CODE_SIZE, nullptr, freed * CODE_PAGE_SIZE);
+    sink_gauge(sink, METRIC_YJIT_LIVE_PAGES, nullptr, pages - freed);
     advise(instance, blocks, &region, allocated);
     return true;
 }
@@ -272,9 +272,9 @@ void yjit_memory_sample(const struct instance *instance)
     uint64_t shapes;
 
     if (yjit->allocator && ruby_read(instance, yjit->allocator, &allocated, sizeof(allocated)))
-        sink_gauge(instance->sink, METRIC_YJIT_ALLOC_SIZE, NULL, allocated);
+        sink_gauge(instance->sink, METRIC_YJIT_ALLOC_SIZE, nullptr, allocated);
     if (yjit->shape_count.base && ruby_evaluate(instance, yjit->shape_count, &shapes))
-        sink_gauge(instance->sink, METRIC_YJIT_OBJECT_SHAPES, NULL, shapes);
+        sink_gauge(instance->sink, METRIC_YJIT_OBJECT_SHAPES, nullptr, shapes);
     if (yjit->codegen && !sample_code(instance, allocated))
         ruby_lacks(instance, code_metrics, ARRAY_SIZE(code_metrics), unknown_layout);
 }

@@ -72,7 +72,7 @@ static bool probe_compilations(const struct study *study, uint64_t counter)
         return false;
     for (size_t i = 0; i < COMPILE_TIMERS; i++) {
         if (!plan_probe(plan, timers[i].end, &end) ||
-            (!has_callers && !probe_begin(plan, timers[i].function.start, (struct operand){0})))
+            (!has_callers && !probe_begin(plan, timers[i].function.start, (struct operand){})))
             return false;
     }
     return !has_callers ||

@@ -17,10 +17,10 @@ static const struct {
 } plain_counters[] = {
     {FIRST_NAME, METRIC_JIT_COMPILATIONS, "zjit"},
     {"failed_iseq_count", METRIC_JIT_FAILURES, "zjit"},
-    {"compile_time_ns", METRIC_JIT_COMPILE_TIME, NULL},
-    {"profile_time_ns", METRIC_ZJIT_PROFILE_TIME, NULL},
-    {"gc_time_ns", METRIC_ZJIT_GC_TIME, NULL},
-    {"invalidation_time_ns", METRIC_ZJIT_INVALIDATION_TIME, NULL},
+    {"compile_time_ns", METRIC_JIT_COMPILE_TIME, nullptr},
+    {"profile_time_ns", METRIC_ZJIT_PROFILE_TIME, nullptr},
+    {"gc_time_ns", METRIC_ZJIT_GC_TIME, nullptr},
+    {"invalidation_time_ns", METRIC_ZJIT_INVALIDATION_TIME, nullptr},
 };
 
 /* Counter::name() is a switch: a table of distances to cases that each return a string. */

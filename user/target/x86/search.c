@@ -102,13 +102,12 @@ static void search_code(const struct binary *binary, const struct search *search
 
 /* The immediate's low byte follows the displacement, which takes none, one or four bytes. */
 static const uint8_t *next_field_write(const struct search *search, const uint8_t *at,
-                                       const uint8_t *end, uint64_t address)
+                                       const uint8_t *end, uint64_t)
 {
     int32_t offset = (int32_t)search->value;
     size_t length = offset == 0 ? 0 : offset == (int8_t)offset ? 1 : sizeof(offset);
     uint8_t tail[sizeof(offset) + 1];
 
-    (void)address;
     memcpy(tail, &offset, sizeof(offset));
     tail[length] = (uint8_t)search->immediate;
 
@@ -122,7 +121,7 @@ static const uint8_t *next_field_write(const struct search *search, const uint8_
         if (memcmp(at, tail, length) == 0)
             return at;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool is_field_write(const struct search *search, const struct insn *insn)
@@ -175,7 +174,7 @@ static const uint8_t *next_reference(const struct search *search, const uint8_t 
             return at;
         at++;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool names_address(const struct insn_argument *argument, int64_t address)

@@ -7,14 +7,14 @@
 static struct options options;
 static struct books books;
 
-static int set_up(UNUSED void **state)
+static int set_up(void **)
 {
-    options = (struct options){0};
+    options = (struct options){};
     books = (struct books){.options = &options, .time = 1000 * SECOND};
     return 0;
 }
 
-static int tear_down(UNUSED void **state)
+static int tear_down(void **)
 {
     books_free(&books);
     return books.services || books.transient || books.ended;
@@ -28,10 +28,10 @@ static void pass(uint64_t duration, const struct process_report *processes, size
 /* One second in which a process collects once and has 100 live objects. */
 static void collect(const struct subject *subject, bool ended)
 {
-    struct values delta = {0};
+    struct values delta = {};
 
     values_cell(&delta, METRIC_GC_COLLECTIONS, "full")->sum = 1;
-    values_cell(&delta, METRIC_RUBY_LIVE_SLOTS, NULL)->sum = 100;
+    values_cell(&delta, METRIC_RUBY_LIVE_SLOTS, nullptr)->sum = 100;
     pass(SECOND, &(struct process_report){subject, &delta, .duration = SECOND, .ended = ended}, 1);
     values_free(&delta);
 }
@@ -52,7 +52,7 @@ static uint64_t sum_of(int metric)
     return sum;
 }
 
-static void a_service_runs_on_across_restarts_but_its_levels_do_not(UNUSED void **state)
+static void a_service_runs_on_across_restarts_but_its_levels_do_not(void **)
 {
     struct subject first = worker(1), second = worker(2);
 
@@ -60,7 +60,7 @@ static void a_service_runs_on_across_restarts_but_its_levels_do_not(UNUSED void 
     assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
     collect(&first, true);
     assert_null(values_first(&books.accounts->values, METRIC_RUBY_LIVE_SLOTS));
-    pass(10 * BOOKS_LINGER, NULL, 0);
+    pass(10 * BOOKS_LINGER, nullptr, 0);
     books_expire(&books);
     collect(&second, false);
     assert_int_equal(HASH_COUNT(books.accounts), 1);
@@ -83,7 +83,7 @@ static void short_lived_processes_and_containers_are_bounded_and_all_counted(voi
             assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), i);
         }
         assert_int_equal(HASH_COUNT(books.accounts), BOOKS_ENDED_MAX + 1);
-        pass(BOOKS_LINGER, NULL, 0);
+        pass(BOOKS_LINGER, nullptr, 0);
         books_expire(&books);
         assert_int_equal(HASH_COUNT(books.accounts), 1);
         assert_string_equal(books.accounts->source.service, "shop");
@@ -91,21 +91,21 @@ static void short_lived_processes_and_containers_are_bounded_and_all_counted(voi
     }
 }
 
-static void an_ended_process_waits_for_scrapers(UNUSED void **state)
+static void an_ended_process_waits_for_scrapers(void **)
 {
     struct subject subject = worker(7);
 
     options.per_process = true;
     collect(&subject, true);
-    pass(BOOKS_LINGER - 1, NULL, 0);
+    pass(BOOKS_LINGER - 1, nullptr, 0);
     books_expire(&books);
     assert_int_equal(sum_of(METRIC_GC_COLLECTIONS), 1);
-    pass(1, NULL, 0);
+    pass(1, nullptr, 0);
     books_expire(&books);
     assert_null(books.accounts);
 }
 
-static void services_past_the_limit_are_other_until_there_is_room(UNUSED void **state)
+static void services_past_the_limit_are_other_until_there_is_room(void **)
 {
     struct subject subject = worker(1);
 
@@ -123,7 +123,7 @@ static void services_past_the_limit_are_other_until_there_is_room(UNUSED void **
     assert_int_equal(sum_of(METRIC_WATCH_PROCESSES), 1);
 }
 
-static void a_delta_starts_where_the_last_ended(UNUSED void **state)
+static void a_delta_starts_where_the_last_ended(void **)
 {
     struct subject subject = worker(1);
 
@@ -136,14 +136,14 @@ static void a_delta_starts_where_the_last_ended(UNUSED void **state)
     assert_int_equal(sum_of(METRIC_RUBY_LIVE_SLOTS), 100);
 }
 
-static void ratios_come_from_sums_and_estimates_are_counted(UNUSED void **state)
+static void ratios_come_from_sums_and_estimates_are_counted(void **)
 {
     struct subject subjects[] = {worker(1), worker(2)};
-    struct values deltas[2] = {0};
+    struct values deltas[2] = {};
     double percent;
 
-    *values_cell(&deltas[0], METRIC_YJIT_RATIO, NULL) = (struct cell){.count = 10, .sum = 10};
-    *values_cell(&deltas[1], METRIC_YJIT_RATIO, NULL) = (struct cell){.count = 90, .sum = 0};
+    *values_cell(&deltas[0], METRIC_YJIT_RATIO, nullptr) = (struct cell){.count = 10, .sum = 10};
+    *values_cell(&deltas[1], METRIC_YJIT_RATIO, nullptr) = (struct cell){.count = 90, .sum = 0};
     values_cell(&deltas[1], METRIC_JIT_EXITS, "a")->estimated = true;
     values_cell(&deltas[1], METRIC_JIT_EXITS, "b")->estimated = true;
     pass(SECOND,
@@ -154,7 +154,7 @@ static void ratios_come_from_sums_and_estimates_are_counted(UNUSED void **state)
     const struct values *values = &books.accounts->values;
 
     assert_true(
-        cell_value(METRIC_YJIT_RATIO, values_find(values, METRIC_YJIT_RATIO, NULL), &percent));
+        cell_value(METRIC_YJIT_RATIO, values_find(values, METRIC_YJIT_RATIO, nullptr), &percent));
     assert_float_equal(percent, 10, 1e-9);
     assert_int_equal(values_find(values, METRIC_WATCH_ESTIMATES, "jit.exits")->sum, 1);
     values_free(&deltas[0]);
@@ -174,5 +174,5 @@ int main(void)
         TEST(ratios_come_from_sums_and_estimates_are_counted),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

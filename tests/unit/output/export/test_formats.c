@@ -16,14 +16,14 @@ static struct subject subject;
 static struct values delta;
 static struct outbox outbox = {.limit = 1 << 20};
 
-static int set_up(UNUSED void **state)
+static int set_up(void **)
 {
-    options = (struct options){0};
+    options = (struct options){};
     subject = (struct subject){.pid = 4194303, .runtime = "ruby", .service = "shop"};
     return 0;
 }
 
-static int tear_down(UNUSED void **state)
+static int tear_down(void **)
 {
     books_free(&books);
     values_free(&delta);
@@ -67,7 +67,7 @@ static void expect(const char *text, const char *part)
         fail_msg("no %s in\n%s", part, text);
 }
 
-static void every_value_falls_between_its_bounds(UNUSED void **state)
+static void every_value_falls_between_its_bounds(void **)
 {
     for (int metric = 0; metric < catalogue_size(); metric++)
         assert_in_range(bounds_of(metric).count, 1, BOUNDS_MAX);
@@ -78,16 +78,16 @@ static void every_value_falls_between_its_bounds(UNUSED void **state)
         uint64_t counts[BOUNDS_MAX + 1];
         uint64_t edge = (uint64_t)floor(bounds_edge(&bounds, i));
 
-        values_time(&delta, METRIC_GC_PAUSE, NULL, edge);
-        values_time(&delta, METRIC_GC_PAUSE, NULL, edge + 1);
-        bounds_count(&bounds, values_find(&delta, METRIC_GC_PAUSE, NULL), counts);
+        values_time(&delta, METRIC_GC_PAUSE, nullptr, edge);
+        values_time(&delta, METRIC_GC_PAUSE, nullptr, edge + 1);
+        bounds_count(&bounds, values_find(&delta, METRIC_GC_PAUSE, nullptr), counts);
         assert_int_equal(counts[i], 1);
         assert_int_equal(counts[i + 1], 1);
         values_free(&delta);
     }
 }
 
-static void exponential_buckets_hold_their_values_at_any_scale(UNUSED void **state)
+static void exponential_buckets_hold_their_values_at_any_scale(void **)
 {
     struct otlp_config config = {.exponential = true};
     const uint64_t shortest[] = {SECOND / 2, 40 * MILLISECOND, 3 * MICROSECOND, 1};
@@ -97,12 +97,12 @@ static void exponential_buckets_hold_their_values_at_any_scale(UNUSED void **sta
         const uint64_t values[] = {0, shortest[i], SECOND, 70 * SECOND};
 
         for (size_t v = 0; v < ARRAY_SIZE(values); v++)
-            values_time(&delta, METRIC_GC_PAUSE, NULL, values[v]);
+            values_time(&delta, METRIC_GC_PAUSE, nullptr, values[v]);
         report();
         otlp_encode(&books, &config, &outbox);
 
         const struct parcel *body = outbox_first(&outbox);
-        Otlp__Request *request = otlp__request__unpack(NULL, body->size, (uint8_t *)body->data);
+        Otlp__Request *request = otlp__request__unpack(nullptr, body->size, (uint8_t *)body->data);
         const Otlp__Exponential *point =
             request->sources[0]->batches[0]->metrics[0]->exponential_buckets->points[0];
 
@@ -114,21 +114,21 @@ static void exponential_buckets_hold_their_values_at_any_scale(UNUSED void **sta
 
             assert_int_equal(point->positive->counts[index - point->positive->offset], 1);
         }
-        otlp__request__free_unpacked(request, NULL);
-        tear_down(NULL);
+        otlp__request__free_unpacked(request, nullptr);
+        tear_down(nullptr);
     }
     pairs_free(&config.attributes);
 }
 
-static void a_label_stays_text(UNUSED void **state)
+static void a_label_stays_text(void **)
 {
-    values_cell(&delta, METRIC_JIT_EXITS, NULL);
+    values_cell(&delta, METRIC_JIT_EXITS, nullptr);
     values_cell(&delta, METRIC_JIT_EXITS, "a\"} 1\\|c,#é:.x")->sum = 3;
     report();
 
     auto_free char *scraped = page();
     auto_free char *tagged = statsd(&(struct lines){.tagged = true});
-    auto_free char *plain = statsd(&(struct lines){0});
+    auto_free char *plain = statsd(&(struct lines){});
 
     expect(scraped, "counter\njitstat_jit_exits_total{service=\"shop\",runtime=\"ruby\","
                     "reason=\"a\\\"} 1\\\\|c,#é:.x\"} 3\n# HELP");
@@ -136,7 +136,7 @@ static void a_label_stays_text(UNUSED void **state)
     expect(plain, "jitstat.shop.ruby.jit.exits.a___1__c______x:3|c\n");
 }
 
-static void the_longest_line_fits_a_datagram(UNUSED void **state)
+static void the_longest_line_fits_a_datagram(void **)
 {
     struct lines lines = {.tagged = true};
     char name[1001] = "";
@@ -151,14 +151,14 @@ static void the_longest_line_fits_a_datagram(UNUSED void **state)
     for (int added = 0; added < 2; added++) {
         int metric = added ? catalogue_add(name, KIND_TIMER, UNIT_SECONDS, "") : METRIC_JIT_COMPILE;
 
-        values_time(&delta, metric, added ? NULL : name, UINT64_MAX);
+        values_time(&delta, metric, added ? nullptr : name, UINT64_MAX);
     }
     report();
 
     auto_free char *text = statsd(&lines);
 
     expect(text, ",pid:4194303,tier:é");
-    for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+    for (char *line = strtok(text, "\n"); line; line = strtok(nullptr, "\n")) {
         assert_in_range(strlen(line) + 1, 1, 1432);
         assert_string_equal(strstr(line, "|c:") + 3, subject.container);
         assert_null(strstr(line, "\xc3,"));
@@ -171,9 +171,9 @@ static double weigh(char *text, const char *type, bool truncates)
 {
     double count = 0;
 
-    for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+    for (char *line = strtok(text, "\n"); line; line = strtok(nullptr, "\n")) {
         const char *rate = strstr(line, "|@");
-        double weight = rate ? 1 / strtod(rate + 2, NULL) : 1;
+        double weight = rate ? 1 / strtod(rate + 2, nullptr) : 1;
 
         if (!strncmp(strchr(line, '|'), type, strlen(type)))
             count += truncates ? floor(weight) : weight;
@@ -181,21 +181,22 @@ static double weigh(char *text, const char *type, bool truncates)
     return count;
 }
 
-static void weights_add_up_to_the_count(UNUSED void **state)
+static void weights_add_up_to_the_count(void **)
 {
     for (int count = 1; count < 400; count++) {
         for (int i = 0; i < count; i++)
-            values_time(&delta, METRIC_GC_PAUSE, NULL, i % 100 ? MILLISECOND : 81300 * MICROSECOND);
+            values_time(&delta, METRIC_GC_PAUSE, nullptr,
+                        i % 100 ? MILLISECOND : 81300 * MICROSECOND);
         report();
 
         auto_free char *tagged = statsd(&(struct lines){.tagged = true});
-        auto_free char *plain = statsd(&(struct lines){0});
+        auto_free char *plain = statsd(&(struct lines){});
 
         expect(tagged, "jitstat.gc.pause:0.0813|d|#");
         expect(plain, "jitstat.shop.ruby.gc.pause:81.3|ms");
         assert_int_equal(weigh(tagged, "|d", true), count);
         assert_float_equal(weigh(plain, "|ms", false), count, 1e-3);
-        tear_down(NULL);
+        tear_down(nullptr);
     }
 }
 
@@ -211,5 +212,5 @@ int main(void)
         TEST(weights_add_up_to_the_count),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,7 +29,7 @@ struct client {
     /* Ends the post: at its deadline, or at once when libevent's own calls have returned. */
     struct event *finish;
 
-    const void *data; /* NULL between posts */
+    const void *data; /* nullptr between posts */
     size_t size;
     bool answered; /* libevent is done with the request */
     bool reused;
@@ -42,13 +42,12 @@ static void disconnect(struct client *client)
 {
     if (client->connection)
         evhttp_connection_free(client->connection);
-    client->connection = NULL;
+    client->connection = nullptr;
     client->reusable = false;
 }
 
-static void on_disconnect(struct evhttp_connection *connection, void *context)
+static void on_disconnect(struct evhttp_connection *, void *context)
 {
-    (void)connection;
     ((struct client *)context)->reusable = false;
 }
 
@@ -63,9 +62,9 @@ static void connect_to(struct client *client, const struct address *address)
 
     disconnect(client);
     getnameinfo((const struct sockaddr *)&address->storage, address->size, numeric, sizeof(numeric),
-                NULL, 0, NI_NUMERICHOST);
+                nullptr, 0, NI_NUMERICHOST);
     bufferevent_setwatermark(stream, EV_READ, 0, 2 * REPLY_SIZE_MAX);
-    client->connection = must(evhttp_connection_base_bufferevent_new(client->loop, NULL, stream,
+    client->connection = must(evhttp_connection_base_bufferevent_new(client->loop, nullptr, stream,
                                                                      numeric, endpoint->port));
     client->reusable = true;
     evhttp_connection_set_closecb(client->connection, on_disconnect, client);
@@ -77,9 +76,9 @@ static void connect_to(struct client *client, const struct address *address)
 /* The header holds seconds or a date. */
 static uint64_t retry_after(const char *text)
 {
-    struct tm date = {0};
-    long long seconds = strptime(text, "%a, %d %b %Y %T GMT", &date) ? timegm(&date) - time(NULL)
-                                                                     : strtoll(text, NULL, 10);
+    struct tm date = {};
+    long long seconds = strptime(text, "%a, %d %b %Y %T GMT", &date) ? timegm(&date) - time(nullptr)
+                                                                     : strtoll(text, nullptr, 10);
 
     return seconds < 0 ? 0 : (seconds < RETRY_AFTER_MAX ? seconds : RETRY_AFTER_MAX) * SECOND;
 }
@@ -116,8 +115,9 @@ static void add_compressed(struct evbuffer *body, const void *data, size_t size)
     int result =
         deflateInit2(&zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY, Z_DEFAULT_STRATEGY);
 
-    must(result == Z_OK ? &zip : NULL);
-    must(evbuffer_reserve_space(body, (long)deflateBound(&zip, size), &room, 1) == 1 ? body : NULL);
+    must(result == Z_OK ? &zip : nullptr);
+    must(evbuffer_reserve_space(body, (long)deflateBound(&zip, size), &room, 1) == 1 ? body
+                                                                                     : nullptr);
     zip.next_out = room.iov_base;
     zip.avail_out = room.iov_len;
     deflate(&zip, Z_FINISH);
@@ -152,7 +152,7 @@ static void send_request(struct client *client)
         evbuffer_add(body, client->data, client->size);
     }
     if (evhttp_make_request(client->connection, request, EVHTTP_REQ_POST, config->target))
-        on_response(NULL, client);
+        on_response(nullptr, client);
 }
 
 static void on_found(void *context, const struct address *address, const char *cause)
@@ -172,7 +172,7 @@ static void on_found(void *context, const struct address *address, const char *c
 
 static void explain(struct client *client)
 {
-    const char *tls = NULL;
+    const char *tls = nullptr;
 
     if (client->tls && client->connection)
         tls = tls_failure(evhttp_connection_get_bufferevent(client->connection));
@@ -187,12 +187,11 @@ static void explain(struct client *client)
                                       : "its name was not resolved in time");
 }
 
-static void on_finish(evutil_socket_t fd, short events, void *context)
+static void on_finish(evutil_socket_t, short, void *context)
 {
     struct client *client = context;
     bool more_addresses = false;
 
-    (void)fd, (void)events;
     event_del(client->finish);
     if (!client->reply.status) {
         explain(client);
@@ -204,7 +203,7 @@ static void on_finish(evutil_socket_t fd, short events, void *context)
         client_post(client, client->data, client->size);
         return;
     }
-    client->data = NULL;
+    client->data = nullptr;
     client->reply.cause = client->cause;
     client->reply.size = evbuffer_get_length(client->body);
     client->reply.body = evbuffer_pullup(client->body, -1);
@@ -220,7 +219,7 @@ void client_post(struct client *client, const void *data, size_t size)
     client->size = size;
     client->answered = false;
     client->reused = client->reusable;
-    client->reply = (struct reply){0};
+    client->reply = (struct reply){};
     client->cause[0] = '\0';
     evtimer_add(client->finish, &timeout);
     if (client->reused) {
@@ -234,7 +233,7 @@ void client_post(struct client *client, const void *data, size_t size)
 int client_open(struct event_base *loop, const struct otlp_config *config, client_replied *replied,
                 void *context, struct client **opened, struct error *error)
 {
-    struct tls *tls = NULL;
+    struct tls *tls = nullptr;
     int result = config->tls ? tls_open(config, &tls, error) : 0;
 
     if (result < 0)

@@ -45,7 +45,7 @@ static int read_temporality(bool *deltas, struct error *error)
 static int read_milliseconds(const char *variable, uint64_t *duration, struct error *error)
 {
     const char *value = setting(variable) ?: "0";
-    unsigned long long number = strtoull(value, NULL, 10);
+    unsigned long long number = strtoull(value, nullptr, 10);
 
     if (value[strspn(value, "0123456789")] || number > INT32_MAX)
         return fail(error, EINVAL, "%s is \"%.40s\"; set it to a whole number of milliseconds",

@@ -16,7 +16,7 @@ struct otlp_config {
     bool gzip;
 
     bool tls;
-    const char *certificate; /* these three are paths, or NULL */
+    const char *certificate; /* these three are paths, or nullptr */
     const char *client_certificate;
     const char *client_key;
 

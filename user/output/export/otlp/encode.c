@@ -64,7 +64,7 @@ static Otlp__Attribute *attribute(struct encoder *encoder, const char *key, cons
 
     attribute->key = (char *)key;
     attribute->value = MAKE(encoder, value);
-    attribute->value->text = text ? join(encoder, text, "") : NULL;
+    attribute->value->text = text ? join(encoder, text, "") : nullptr;
     return attribute;
 }
 
@@ -175,7 +175,7 @@ static void add_metric(struct encoder *encoder, Otlp__Batch *batch, int id)
         [UNIT_PERCENT] = "%", [UNIT_MB_PER_SECOND] = "MBy/s",
     };
     const struct metric *declared = catalogue_get(id);
-    Otlp__Metric *metric = NULL;
+    Otlp__Metric *metric = nullptr;
 
     exported_each(series, &encoder->account->values, id) {
         if (!metric) {
@@ -210,14 +210,14 @@ static void add_text(struct encoder *encoder, Otlp__Resource *resource, const ch
 static void add_process(struct encoder *encoder, Otlp__Resource *resource)
 {
     const struct source *source = &encoder->account->source;
-    Otlp__Attribute *pid = attribute(encoder, "process.pid", NULL);
+    Otlp__Attribute *pid = attribute(encoder, "process.pid", nullptr);
     time_t seconds = (time_t)(source->created / SECOND);
     char date[32];
 
     pid->value->has_integer = true;
     pid->value->integer = source->pid;
     APPEND(encoder, resource, attributes, pid);
-    strftime(date, sizeof(date), "%FT%T", gmtime_r(&seconds, &(struct tm){0}));
+    strftime(date, sizeof(date), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
 
     auto_free char *created =
         alloc_format("%s.%03dZ", date, (int)(source->created % SECOND / MILLISECOND));
@@ -290,15 +290,15 @@ void otlp_encode(const struct books *books, const struct otlp_config *config, st
         encoder.account = account;
         obstack_init(&encoder.arena);
         add_account(&encoder, outbox);
-        obstack_free(&encoder.arena, NULL);
+        obstack_free(&encoder.arena, nullptr);
     }
 }
 
 uint64_t otlp_rejected(const uint8_t *response, size_t size)
 {
-    Otlp__Response *decoded = otlp__response__unpack(NULL, size, response);
+    Otlp__Response *decoded = otlp__response__unpack(nullptr, size, response);
     int64_t rejected = decoded && decoded->shortfall ? decoded->shortfall->rejected_points : 0;
 
-    otlp__response__free_unpacked(decoded, NULL);
+    otlp__response__free_unpacked(decoded, nullptr);
     return rejected > 0 ? rejected : 0;
 }

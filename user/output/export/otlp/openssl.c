@@ -2,14 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdbool.h>
 
 #ifdef JITSTAT_STATIC
 #define LINK(name) table->name = name;
 
-int openssl_load(struct openssl *table, struct error *error)
+int openssl_load(struct openssl *table, struct error *)
 {
-    (void)error;
     OPENSSL_FUNCTIONS(LINK)
     return 0;
 }

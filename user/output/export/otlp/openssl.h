@@ -33,7 +33,7 @@
     EACH(bufferevent_openssl_set_allow_dirty_shutdown) \
     EACH(bufferevent_openssl_socket_new)
 
-#define OPENSSL_POINTER(name) __typeof__(name) *(name);
+#define OPENSSL_POINTER(name) typeof(name) *(name);
 
 struct openssl {
     OPENSSL_FUNCTIONS(OPENSSL_POINTER)

@@ -37,11 +37,10 @@ static void post_after(struct otlp *self, uint64_t delay)
     evtimer_add(self->next_post, &wait);
 }
 
-static void post(evutil_socket_t fd, short events, void *context)
+static void post(evutil_socket_t, short, void *context)
 {
     struct otlp *self = context;
 
-    (void)fd, (void)events;
     if (!outbox_first(&self->outbox) && self->due) {
         otlp_encode(&self->books, &self->config, &self->outbox);
         books_settle(&self->books, self->config.deltas);
@@ -134,11 +133,10 @@ static int otlp_open(const struct output_context *context, void **opened, struct
     return 0;
 }
 
-static int otlp_report(void *context, const struct report *report, struct error *error)
+static int otlp_report(void *context, const struct report *report, struct error *)
 {
     struct otlp *self = context;
 
-    (void)error;
     books_add(&self->books, report);
     self->unsent = true;
     self->waited += report->duration;
@@ -147,7 +145,7 @@ static int otlp_report(void *context, const struct report *report, struct error 
         return 0;
     self->waited = 0;
     self->due = true;
-    if (!self->posting && !evtimer_pending(self->next_post, NULL))
+    if (!self->posting && !evtimer_pending(self->next_post, nullptr))
         post_after(self, 0);
     return 0;
 }
@@ -165,12 +163,11 @@ static bool is_done(const void *context)
            self->not_before > clock_now() + FLUSH_LIMIT;
 }
 
-static int otlp_close(void *context, struct error *error)
+static int otlp_close(void *context, struct error *)
 {
     struct otlp *self = context;
     uint64_t now = clock_now();
 
-    (void)error;
     self->due = self->unsent;
     self->failures = 0;
     if (!self->posting)

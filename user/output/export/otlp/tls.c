@@ -30,13 +30,13 @@ static int configure(SSL_CTX *context, const struct otlp_config *config, struct 
     const char *certificate = config->client_certificate ?: config->client_key;
     const char *key = config->client_key ?: certificate;
 
-    call.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
-    call.SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    call.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr);
+    call.SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
     /* With no password at all, OpenSSL would ask the terminal for one. */
     call.SSL_CTX_set_default_passwd_cb_userdata(context, "");
     if (!config->certificate)
         call.SSL_CTX_set_default_verify_paths(context);
-    else if (call.SSL_CTX_load_verify_locations(context, config->certificate, NULL) != 1)
+    else if (call.SSL_CTX_load_verify_locations(context, config->certificate, nullptr) != 1)
         return unusable("trusted certificate", config->certificate, error);
     if (certificate && call.SSL_CTX_use_certificate_chain_file(context, certificate) != 1)
         return unusable("client certificate", certificate, error);
@@ -74,7 +74,7 @@ struct bufferevent *tls_stream(struct tls *tls, struct event_base *loop, const c
 
     /* A name is also announced to the server; an address must not be. */
     if (call.X509_VERIFY_PARAM_set1_ip_asc(checks, host) != 1) {
-        must(call.X509_VERIFY_PARAM_set1_host(checks, host, 0) == 1 ? checks : NULL);
+        must(call.X509_VERIFY_PARAM_set1_host(checks, host, 0) == 1 ? checks : nullptr);
         call.SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                       (char *)host);
     }
@@ -90,7 +90,7 @@ struct bufferevent *tls_stream(struct tls *tls, struct event_base *loop, const c
 const char *tls_failure(struct bufferevent *stream)
 {
     long verdict = call.SSL_get_verify_result(call.bufferevent_openssl_get_ssl(stream));
-    const char *reason = NULL;
+    const char *reason = nullptr;
 
     if (verdict != X509_V_OK)
         return call.X509_verify_cert_error_string(verdict);

@@ -145,7 +145,7 @@ static void add_label(FILE *labels, const char *separator, const char *name, con
 static void write_series(const struct family *family, const struct books *books,
                          const struct source *source, const struct series *series)
 {
-    auto_free char *text = NULL;
+    auto_free char *text = nullptr;
     size_t size;
     char pid[16];
     FILE *labels = must(open_memstream(&text, &size));

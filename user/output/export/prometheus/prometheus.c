@@ -27,11 +27,10 @@ struct prometheus {
 /* Not in `struct prometheus`, as libevent may let go of a response after that is closed. */
 static size_t snapshots;
 
-static void release(const void *text, size_t size, void *context)
+static void release(const void *, size_t, void *context)
 {
     struct snapshot *snapshot = context;
 
-    (void)text, (void)size;
     if (!snapshot || --snapshot->holders)
         return;
     free(snapshot->text);
@@ -43,7 +42,7 @@ static void refresh(struct prometheus *self)
 {
     if (self->latest && (!self->outdated || snapshots >= SNAPSHOTS_MAX))
         return;
-    release(NULL, 0, self->latest);
+    release(nullptr, 0, self->latest);
     self->latest = alloc_new(struct snapshot);
     self->latest->holders = 1;
     self->outdated = false;
@@ -52,7 +51,7 @@ static void refresh(struct prometheus *self)
     FILE *page = must(open_memstream(&self->latest->text, &self->latest->size));
 
     exposition_write(page, &self->books);
-    must(fclose(page) ? NULL : self->latest->text);
+    must(fclose(page) ? nullptr : self->latest->text);
 }
 
 static void add_page(struct prometheus *self, struct evbuffer *body)
@@ -79,7 +78,8 @@ static void answer(struct evhttp_request *request, void *context)
         else
             evbuffer_add_printf(body, found ? "ok\n" : "see /metrics or /healthz\n");
     }
-    evhttp_send_reply(request, found ? HTTP_OK : HTTP_NOTFOUND, found ? "OK" : "Not Found", NULL);
+    evhttp_send_reply(request, found ? HTTP_OK : HTTP_NOTFOUND, found ? "OK" : "Not Found",
+                      nullptr);
 }
 
 static bool prometheus_wanted(const struct options *options)
@@ -103,11 +103,10 @@ static int prometheus_open(const struct output_context *context, void **opened, 
     return 0;
 }
 
-static int prometheus_report(void *context, const struct report *report, struct error *error)
+static int prometheus_report(void *context, const struct report *report, struct error *)
 {
     struct prometheus *self = context;
 
-    (void)error;
     books_add(&self->books, report);
     books_expire(&self->books);
     self->outdated = true;
@@ -115,13 +114,12 @@ static int prometheus_report(void *context, const struct report *report, struct 
     return 0;
 }
 
-static int prometheus_close(void *context, struct error *error)
+static int prometheus_close(void *context, struct error *)
 {
     struct prometheus *self = context;
 
-    (void)error;
     server_close(self->server);
-    release(NULL, 0, self->latest);
+    release(nullptr, 0, self->latest);
     books_free(&self->books);
     free(self);
     return 0;

@@ -19,7 +19,7 @@
 /* libevent's own timeouts start again with every byte, so each client gets a deadline here. */
 struct client {
     struct server *server;
-    struct event *timer; /* NULL if the slot is free */
+    struct event *timer; /* nullptr if the slot is free */
     struct bufferevent *stream;
     struct evhttp_connection *connection;
 };
@@ -45,14 +45,13 @@ static void release(struct client *client)
 
     event_free(client->timer);
     bufferevent_decref(client->stream);
-    *client = (struct client){0};
+    *client = (struct client){};
     server->count--;
     server_resume(server);
 }
 
-static void on_close(struct evhttp_connection *connection, void *client)
+static void on_close(struct evhttp_connection *, void *client)
 {
-    (void)connection;
     release(client);
 }
 
@@ -66,9 +65,9 @@ static void allow(struct client *client, uint64_t time)
 /* libevent 2.1 does not announce a new connection, but makes it the argument of its stream. */
 static void adopt(struct client *client)
 {
-    void *connection = NULL;
+    void *connection = nullptr;
 
-    bufferevent_getcb(client->stream, NULL, NULL, NULL, &connection);
+    bufferevent_getcb(client->stream, nullptr, nullptr, nullptr, &connection);
     if (!connection) {
         release(client);
         return;
@@ -78,17 +77,16 @@ static void adopt(struct client *client)
     allow(client, REQUEST_TIME);
 }
 
-static void on_timer(evutil_socket_t fd, short events, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct client *client = context;
     struct evhttp_connection *connection = client->connection;
 
-    (void)fd, (void)events;
     if (!connection) {
         adopt(client);
         return;
     }
-    evhttp_connection_set_closecb(connection, NULL, NULL);
+    evhttp_connection_set_closecb(connection, nullptr, nullptr);
     release(client);
     evhttp_connection_free(connection);
 }
@@ -112,9 +110,8 @@ static struct bufferevent *on_accept(struct event_base *loop, void *context)
     return client->stream;
 }
 
-static void on_accept_failure(struct evconnlistener *listener, void *context)
+static void on_accept_failure(struct evconnlistener *listener, void *)
 {
-    (void)context;
     evconnlistener_disable(listener);
 }
 
@@ -144,7 +141,7 @@ static int bind_to(struct event_base *loop, const char *where, struct evconnlist
         return fail(error, ENOENT, "cannot listen on %s: %s; give an address of this host", where,
                     gai_strerror(addresses.failure));
     *listener = evconnlistener_new_bind(
-        loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+        loop, nullptr, nullptr, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
         SOMAXCONN, (struct sockaddr *)&addresses.items[0].storage, (int)addresses.items[0].size);
     if (!*listener)
         return fail(error, EIO, "cannot listen on %s: %s; choose another %s", where,
@@ -155,7 +152,7 @@ static int bind_to(struct event_base *loop, const char *where, struct evconnlist
 int server_open(struct event_base *loop, const char *where, server_handler *handler, void *context,
                 struct server **server, struct error *error)
 {
-    struct evconnlistener *listener = NULL;
+    struct evconnlistener *listener = nullptr;
     int result = bind_to(loop, where, &listener, error);
 
     if (result < 0)
@@ -178,7 +175,7 @@ int server_open(struct event_base *loop, const char *where, server_handler *hand
 
 void server_close(struct server *server)
 {
-    server->listener = NULL;
+    server->listener = nullptr;
     evhttp_free(server->http);
     for (struct client *client = server->clients; client < server->clients + CLIENTS_MAX; client++)
         if (client->timer)

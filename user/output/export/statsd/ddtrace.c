@@ -7,29 +7,29 @@
 static const struct alias {
     const char *name;
     int metric;
-    const char *label; /* NULL for the sum of all */
+    const char *label; /* nullptr for the sum of all */
 } aliases[] = {
-    {"gc.count", METRIC_GC_COLLECTIONS, NULL},
+    {"gc.count", METRIC_GC_COLLECTIONS, nullptr},
     {"gc.minor_gc_count", METRIC_GC_COLLECTIONS, "young"},
     {"gc.major_gc_count", METRIC_GC_COLLECTIONS, "full"},
-    {"gc.marking_time", METRIC_RUBY_MARKING_TIME, NULL},
-    {"gc.sweeping_time", METRIC_RUBY_SWEEPING_TIME, NULL},
-    {"gc.total_allocated_objects", METRIC_HEAP_ALLOCATED_OBJECTS, NULL},
-    {"gc.total_freed_objects", METRIC_GC_FREED_OBJECTS, NULL},
-    {"gc.heap_live_slots", METRIC_RUBY_LIVE_SLOTS, NULL},
-    {"gc.old_objects", METRIC_RUBY_OLD_OBJECTS, NULL},
-    {"gc.old_objects_limit", METRIC_RUBY_OLD_OBJECTS_LIMIT, NULL},
-    {"gc.malloc_increase_bytes", METRIC_RUBY_MALLOC_INCREASE, NULL},
-    {"yjit.code_gc_count", METRIC_YJIT_CODE_GCS, NULL},
-    {"yjit.code_region_size", METRIC_YJIT_CODE_REGION_SIZE, NULL},
-    {"yjit.freed_code_size", METRIC_YJIT_FREED_CODE_SIZE, NULL},
-    {"yjit.freed_page_count", METRIC_YJIT_FREED_PAGES, NULL},
-    {"yjit.inline_code_size", METRIC_YJIT_INLINE_CODE_SIZE, NULL},
-    {"yjit.live_page_count", METRIC_YJIT_LIVE_PAGES, NULL},
-    {"yjit.object_shape_count", METRIC_YJIT_OBJECT_SHAPES, NULL},
-    {"yjit.outlined_code_size", METRIC_YJIT_OUTLINED_CODE_SIZE, NULL},
-    {"yjit.yjit_alloc_size", METRIC_YJIT_ALLOC_SIZE, NULL},
-    {"yjit.ratio_in_yjit", METRIC_YJIT_RATIO, NULL},
+    {"gc.marking_time", METRIC_RUBY_MARKING_TIME, nullptr},
+    {"gc.sweeping_time", METRIC_RUBY_SWEEPING_TIME, nullptr},
+    {"gc.total_allocated_objects", METRIC_HEAP_ALLOCATED_OBJECTS, nullptr},
+    {"gc.total_freed_objects", METRIC_GC_FREED_OBJECTS, nullptr},
+    {"gc.heap_live_slots", METRIC_RUBY_LIVE_SLOTS, nullptr},
+    {"gc.old_objects", METRIC_RUBY_OLD_OBJECTS, nullptr},
+    {"gc.old_objects_limit", METRIC_RUBY_OLD_OBJECTS_LIMIT, nullptr},
+    {"gc.malloc_increase_bytes", METRIC_RUBY_MALLOC_INCREASE, nullptr},
+    {"yjit.code_gc_count", METRIC_YJIT_CODE_GCS, nullptr},
+    {"yjit.code_region_size", METRIC_YJIT_CODE_REGION_SIZE, nullptr},
+    {"yjit.freed_code_size", METRIC_YJIT_FREED_CODE_SIZE, nullptr},
+    {"yjit.freed_page_count", METRIC_YJIT_FREED_PAGES, nullptr},
+    {"yjit.inline_code_size", METRIC_YJIT_INLINE_CODE_SIZE, nullptr},
+    {"yjit.live_page_count", METRIC_YJIT_LIVE_PAGES, nullptr},
+    {"yjit.object_shape_count", METRIC_YJIT_OBJECT_SHAPES, nullptr},
+    {"yjit.outlined_code_size", METRIC_YJIT_OUTLINED_CODE_SIZE, nullptr},
+    {"yjit.yjit_alloc_size", METRIC_YJIT_ALLOC_SIZE, nullptr},
+    {"yjit.ratio_in_yjit", METRIC_YJIT_RATIO, nullptr},
 };
 
 /* As GC.stat gives times. */
@@ -40,7 +40,7 @@ static double milliseconds(uint64_t time)
 
 static bool value_of(const struct alias *alias, const struct values *total, double *value)
 {
-    struct cell sum = {0};
+    struct cell sum = {};
 
     values_each_of(series, total, alias->metric) {
         if (!alias->label || !strcmp(alias->label, series->label ?: "")) {
@@ -66,7 +66,7 @@ static const struct values *values_for(const struct process_report *process, int
 
 static const struct cell *cell_for(const struct process_report *process, int metric)
 {
-    return values_find(values_for(process, metric), metric, NULL);
+    return values_find(values_for(process, metric), metric, nullptr);
 }
 
 void ddtrace_write(struct lines *lines, const struct books *books,

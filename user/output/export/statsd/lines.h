@@ -20,7 +20,8 @@ struct lines {
     char origin[72];
 };
 
-/* Adds "key:value", or a tag that is already whole if `key` is NULL. False if there is no room. */
+/* Adds "key:value", or a tag that is already whole if `key` is nullptr. False if there is no room.
+ */
 bool lines_give_tag(struct lines *lines, const char *key, const char *value);
 
 /* The lines that follow belong to this source. */

@@ -18,7 +18,7 @@ struct sender {
     struct outbox *outbox;
     sender_refill *refill;
     void *context;
-    struct peer *peer; /* NULL for a Unix socket */
+    struct peer *peer; /* nullptr for a Unix socket */
     struct event *resume;
     int fd;
     bool busy;
@@ -36,7 +36,7 @@ static void wait_for(struct sender *sender, uint64_t delay)
     event_del(sender->resume);
     event_assign(sender->resume, event_get_base(sender->resume), delay ? -1 : sender->fd,
                  delay ? 0 : EV_WRITE, pump, sender);
-    event_add(sender->resume, delay ? &timeout : NULL);
+    event_add(sender->resume, delay ? &timeout : nullptr);
 }
 
 static void disconnect(struct sender *sender)
@@ -91,12 +91,11 @@ static int send_one(const struct sender *sender, const char *data, size_t size)
     return send(sender->fd, data, size, MSG_NOSIGNAL) < 0 ? errno : pending_error(sender);
 }
 
-static void pump(evutil_socket_t fd, short events, void *context)
+static void pump(evutil_socket_t, short, void *context)
 {
     struct sender *sender = context;
     int code = 0;
 
-    (void)fd, (void)events;
     for (int sent = 0; !code && sent < BURST; sent++) {
         if (!outbox_first(sender->outbox))
             sender->refill(sender->context);

@@ -39,7 +39,7 @@ static void fill(void *context)
 
 static const char *after(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+    return strncmp(text, prefix, strlen(prefix)) ? nullptr : text + strlen(prefix);
 }
 
 static bool take_path(struct destination *destination, const char *path)
@@ -106,7 +106,7 @@ static int read_tags(struct lines *lines, struct error *error)
     for (char *rest = list; fits && rest;) {
         char *tag = strsep(&rest, separator);
 
-        fits = lines_give_tag(lines, NULL, tag + strspn(tag, " "));
+        fits = lines_give_tag(lines, nullptr, tag + strspn(tag, " "));
     }
     if (fits)
         return 0;
@@ -147,11 +147,10 @@ static int dogstatsd_open(const struct output_context *context, void **opened, s
     return start(context, &settings, opened);
 }
 
-static int statsd_report(void *context, const struct report *report, struct error *error)
+static int statsd_report(void *context, const struct report *report, struct error *)
 {
     struct statsd *self = context;
 
-    (void)error;
     /* These are levels, so none is owed to a receiver that is behind. */
     if (self->lines.tagged && self->books.options->datadog_names && !outbox_first(&self->outbox)) {
         report_each(process, report)
@@ -168,11 +167,10 @@ static bool is_idle(const void *sender)
     return sender_is_idle(sender);
 }
 
-static int statsd_close(void *context, struct error *error)
+static int statsd_close(void *context, struct error *)
 {
     struct statsd *self = context;
 
-    (void)error;
     flush_until(self->loop, is_idle, self->sender);
     if (self->unsent || outbox_first(&self->outbox))
         say("%s: the last reports did not reach %s", self->outbox.receiver, self->destination.name);
