@@ -34,7 +34,8 @@ def test_a_fresh_clone_in_a_root(tmp_path):
     call("git", "clone", ROOT, root / "source")
     shutil.copytree(conda("gcc_impl_linux-64=16"), root / "opt/gcc", symlinks=True)
     compiler = root / "usr/local/bin/cc"
-    compiler.write_text('#!/bin/sh\nexec /opt/gcc/bin/x86_64-conda-linux-gnu-gcc --sysroot=/ "$@"\n')
+    compiler.write_text('#!/bin/sh\n'
+                        'exec /opt/gcc/bin/x86_64-conda-linux-gnu-gcc --sysroot=/ "$@"\n')
     compiler.chmod(0o755)
     shell(root, "cd /source; tests/install-packages build; make -j2; make install")
     assert_watches("/usr/local/bin/jitstat", inside(root))

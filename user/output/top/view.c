@@ -119,6 +119,8 @@ static void press_in_list(struct view *view, int key)
         move_cursor(view, 0);
         view->detail = true;
         break;
+    default:
+        break;
     }
 }
 

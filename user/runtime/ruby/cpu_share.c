@@ -48,7 +48,7 @@ void cpu_share_plan(struct study *study)
 static void read_jit_regions(pid_t pid, struct address_range regions[JIT_REGIONS_MAX])
 {
     auto_free char *path = alloc_format("/proc/%d/maps", pid);
-    auto_free char *line = nullptr;
+    char *line = nullptr;
     FILE *maps = fopen(path, "re");
     struct address_range found[JIT_REGIONS_MAX] = {};
     struct address_range run = {};
@@ -79,6 +79,7 @@ static void read_jit_regions(pid_t pid, struct address_range regions[JIT_REGIONS
         if (is_code)
             found[count - 1] = run;
     }
+    free(line);
     fclose(maps);
 
     /* A process that has ended has no mappings, but its last samples are still to come. */
