@@ -55,9 +55,11 @@ __noinline int copy_chunk(struct snapshot *snapshot)
 
 static long copy_step([[maybe_unused]] __u64 step, struct snapshot *snapshot)
 {
-    if (copy_chunk(snapshot))
-        return 1;
-    return 0;
+    long is_over = copy_chunk(snapshot);
+
+    /* The compiler knows that this is 0 or 1, but the verifier must be shown. */
+    barrier_var(is_over);
+    return is_over & 1;
 }
 
 __noinline int snapshot_take(__u32 recipe_of, __u32 life, enum moment moment)
