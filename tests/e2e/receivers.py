@@ -37,7 +37,7 @@ def debian():
 @functools.cache
 def statsd():
     """The command that runs the original StatsD."""
-    node = conda("nodejs=26") / "bin"
+    node = conda("nodejs=22") / "bin"  # statsd calls util.log, which later releases lack
     root = cached("statsd", lambda root: check(
         node / "npm", "install", "--prefix", root, "--omit=optional", "--ignore-scripts",
         "--no-audit", "statsd@0.9.0", env={**os.environ, "PATH": f"{node}:{os.environ['PATH']}"}))

@@ -1,5 +1,6 @@
 PACKAGES += libevent_extra libprotobuf-c zlib
-LIBRARIES += -lresolv
+# The sanitizer stands in for its b64_ntop, which would make the library look unneeded.
+LIBRARIES += -Wl,--push-state,--no-as-needed -lresolv -Wl,--pop-state
 
 # OpenSSL is loaded when a URL needs it. Only the static program links it.
 TLS_LIBRARY := $(shell objdump -p $$($(CC) -print-file-name=libevent_openssl.so) 2>/dev/null | \

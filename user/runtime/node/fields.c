@@ -35,7 +35,9 @@ static void note_use(const struct v8 *v8, const struct path *path, field_uses *u
     bool of_result = insn->src.type == ARGUMENT_REGISTER && insn->src.reg == register_result;
     int32_t offset;
 
-    if (insn->kind == INSN_MOVE && offset_of(path, &insn->dst, &offset))
+    /* A constant tells nothing of its field, which may be padding. */
+    if (insn->kind == INSN_MOVE && insn->src.type != ARGUMENT_IMMEDIATE &&
+        offset_of(path, &insn->dst, &offset))
         *vector_push(uses) =
             (struct field_use){offset, insn->dst.size, of_result ? path->result_of : V8_OTHER};
     else if (insn->kind == INSN_CALL && offset_in(path, register_argument(0), 0, &offset))
