@@ -112,7 +112,8 @@ def test_side_exits_of_rdoc(build):
 @pytest.mark.parametrize("build", ["3.3", "3.4-stripped", "4.0"])
 def test_the_summary_names_methods(build):
     with Ruby(build, "--yjit") as ruby:
-        with Child(SANITIZED, "--budget", "off", "-i", "50ms", ruby.pid) as jitstat:
+        # Names are read once, at the end, and so after the compaction rather than during it.
+        with Child(SANITIZED, "--budget", "off", "-i", "1h", ruby.pid) as jitstat:
             jitstat.line()
             ruby.ask("warm_up; side_exits 500; invalidate 9")
             lines = ruby.ask("GC.compact; [Exiting.method(:plus), method(:dependent)]"
