@@ -17,11 +17,12 @@ enum {
     PROGRAM_COUNT,
 };
 
-/* What libbpf's loader program fills in. */
+/* libbpf's loader program fills this in. */
 struct survey {
     struct bpf_loader_ctx loader;
     struct bpf_map_desc answers;
     struct bpf_prog_desc programs[PROGRAM_COUNT];
+    int exit_link; /* not the loader's */
 };
 
 /* The loader is made here, since one that bpftool makes fits only its own release of libbpf. */
@@ -79,16 +80,18 @@ void survey_close(struct survey *survey)
         close(survey->answers.map_fd);
         for (int i = 0; i < PROGRAM_COUNT; i++)
             close(survey->programs[i].prog_fd);
+        if (survey->exit_link > 0)
+            close(survey->exit_link);
     }
     free(survey);
 }
 
-bool survey_exit_is_late(const struct survey *survey)
+/* The link is kept: once a tracepoint loses its last, the next attach waits for a grace period. */
+bool survey_exit_is_late(struct survey *survey)
 {
-    auto_close int link =
+    survey->exit_link =
         bpf_raw_tracepoint_open("sched_process_exit", survey->programs[TWO_ARGUMENTS].prog_fd);
-
-    return link < 0;
+    return survey->exit_link < 0;
 }
 
 uint64_t survey_inode(const struct survey *survey, const void *address)
