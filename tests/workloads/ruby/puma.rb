@@ -6,6 +6,13 @@ def self.note(moment, pid = Process.pid, count = GC.disable.then { GC.count })
 end
 config = self
 
+# Requests run on while the note is written, and must not turn the collector on again.
+ending = false
+note_last = lambda do
+  ending = true
+  config.note("last")
+end
+
 Process.singleton_class.prepend(Module.new do
   define_method(:_fork) do
     GC.disable
@@ -20,14 +27,14 @@ quiet
 on_worker_boot do
   trap("URG") { config.note("first") }
   trap("WINCH") do
-    config.note("last")
+    note_last.call
     Process.kill(:KILL, Process.pid)
   end
   config.note("ready")
 end
-on_worker_shutdown { config.note("last") }
+on_worker_shutdown { note_last.call }
 
 app do |_request|
-  GC.enable unless File.exist?("#{ENV['NOTES']}/#{Process.pid}.last")
+  GC.enable unless ending
   [200, {}, [Array.new(500) { |i| "item #{i}" }.join(",")]]
 end
