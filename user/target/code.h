@@ -101,6 +101,11 @@ static inline bool insn_is_direct(const struct insn *insn)
            insn->dst.type == ARGUMENT_IMMEDIATE;
 }
 
+static inline bool insn_falls_through(const struct insn *insn)
+{
+    return insn->kind != INSN_JUMP && insn->kind != INSN_RETURN && insn->kind != INSN_TRAP;
+}
+
 /* Decodes the whole function that holds `address`, from its start. False if it cannot. */
 bool function_decode(const struct binary *binary, uint64_t address, struct function *function);
 /* nullptr if no instruction starts there. */

@@ -163,11 +163,10 @@ static void on_sweep(struct watcher *watcher)
     images_sweep(watcher->scene.images);
 }
 
-#define HANDLER(name)                                                       \
-    static void name##_event(evutil_socket_t fd, short what, void *watcher) \
-    {                                                                       \
-        (void)fd, (void)what;                                               \
-        name(watcher);                                                      \
+#define HANDLER(name)                                               \
+    static void name##_event(evutil_socket_t, short, void *watcher) \
+    {                                                               \
+        name(watcher);                                              \
     }
 HANDLER(on_clock)
 HANDLER(on_notices)

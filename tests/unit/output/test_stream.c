@@ -41,7 +41,7 @@ static void write_lines(struct stream *stream, long count)
 }
 
 /* Returns how many lines came in order. */
-static void *read_lines([[maybe_unused]] void *unused)
+static void *read_lines(void *)
 {
     char line[32];
     long count = 0;

@@ -219,7 +219,7 @@ static void a_span_across_a_shut_gate_is_not_timed(void **)
     trial_free(trial);
 }
 
-static void *begin_and_leave([[maybe_unused]] void *nothing)
+static void *begin_and_leave(void *)
 {
     first(0, 0);
     return nullptr;

@@ -75,11 +75,6 @@ static void execute(const struct v8 *v8, struct path *path)
         path->result_of = v8_callee(v8, insn);
 }
 
-static bool falls_through(const struct insn *insn)
-{
-    return insn->kind != INSN_JUMP && insn->kind != INSN_RETURN && insn->kind != INSN_TRAP;
-}
-
 void v8_field_uses(const struct v8 *v8, enum v8_function function, field_uses *uses)
 {
     struct function code;
@@ -107,7 +102,7 @@ void v8_field_uses(const struct v8 *v8, enum v8_function function, field_uses *u
                 if (branch.insn)
                     *vector_push(&paths) = branch;
             }
-            if (!falls_through(path.insn))
+            if (!insn_falls_through(path.insn))
                 break;
         }
     }

@@ -28,11 +28,6 @@ struct flow {
     int *next_jumper;
 };
 
-static bool falls_through(const struct insn *insn)
-{
-    return insn->kind != INSN_JUMP && insn->kind != INSN_RETURN && insn->kind != INSN_TRAP;
-}
-
 static const struct insn *jump_target(const struct function *function, const struct insn *insn)
 {
     return insn->kind != INSN_CALL && insn_is_direct(insn)
@@ -108,7 +103,7 @@ static void find_origins(const struct flow *flow, int index, struct origins *ori
         return;
     }
     origins->visited[origins->count++] = index;
-    if (index > 0 && falls_through(&insns[index - 1])) {
+    if (index > 0 && insn_falls_through(&insns[index - 1])) {
         is_reached = true;
         find_origins(flow, index - 1, origins);
     }
@@ -157,7 +152,7 @@ static bool has_one_way_in(const struct flow *flow, const struct insn *compare,
         return jumper < 0;
     while (before > insns && before[-1].kind == INSN_NOP)
         before--;
-    return flow->next_jumper[jumper] < 0 && before > insns && !falls_through(before - 1);
+    return flow->next_jumper[jumper] < 0 && before > insns && !insn_falls_through(before - 1);
 }
 
 static struct site exit_site(const struct ruby_layout *layout, struct operand context)
